@@ -1,0 +1,19 @@
+"""Keep an image classifier growing: learn new classes, flag unknowns, discover novel ones."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from newkind.discovery import Discoverer
+    from newkind.learning import IncrementalClassifier
+
+__all__ = ["Discoverer", "IncrementalClassifier"]
+
+_HOMES = {"Discoverer": "newkind.discovery", "IncrementalClassifier": "newkind.learning"}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that the command line starts without numpy and scikit-learn.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'newkind' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,15 @@
+"""The one error that users are meant to read."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class NewkindError(ValueError):
+    """Bad input. The message names the cause and the remedy, so no traceback is shown."""
+
+
+def suggest(name: object, choices: Iterable[str]) -> str:
+    """The remedy for a name that is not among `choices`, as a sentence."""
+    choices = list(choices)
+    close = get_close_matches(str(name), choices, n=1)
+    return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(choices)}."

@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+os.environ.update(DVC_NO_ANALYTICS="1", HF_HUB_DISABLE_TELEMETRY="1", RAY_USAGE_STATS_ENABLED="0")
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if "NEWKIND_TEST_DATA" not in os.environ:
+        pytest.skip("NEWKIND_TEST_DATA does not name the folder of benchmark data")
+    return Path(os.environ["NEWKIND_TEST_DATA"]).resolve()
