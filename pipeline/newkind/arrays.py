@@ -1,0 +1,108 @@
+"""The forms in which callers hand over views and labels, brought to one form."""
+
+from collections.abc import Iterator, Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from newkind.errors import NewkindError
+
+BLOCK_ROWS = 4096
+
+
+def as_views(views: Any) -> dict[str, Any]:
+    """Name the views and check their shapes, without reading them.
+
+    Takes one (n, d) matrix, a list of them or {name: matrix}. Unnamed views become view1, view2...
+    Arrays, sparse matrices and on-disk datasets are passed through; read them with `read_rows`.
+    """
+    if isinstance(views, Mapping):
+        named = {str(name): view for name, view in views.items()}
+    else:
+        several = isinstance(views, list | tuple) and (not views or np.ndim(views[0]) != 1)
+        named = {f"view{i}": view for i, view in enumerate(views if several else [views], start=1)}
+    if not named:
+        raise NewkindError("No views were given. Pass an (n, d) array, a list or a dict of them.")
+    named = {name: _as_matrix(name, view) for name, view in named.items()}
+    if len({view.shape[0] for view in named.values()}) > 1:
+        lengths = ", ".join(f"{name} has {view.shape[0]}" for name, view in named.items())
+        raise NewkindError(
+            f"The views differ in their number of rows: {lengths}. "
+            "Give every view one row per sample, in the same order."
+        )
+    return named
+
+
+def _as_matrix(name: str, view: Any) -> Any:
+    if hasattr(view, "tocsr"):
+        view = view.tocsr()
+    elif hasattr(view, "to_numpy") or not hasattr(view, "shape"):
+        try:
+            view = np.asarray(view, dtype=np.float64)
+        except (TypeError, ValueError) as error:
+            raise NewkindError(
+                f"View {name!r} is not a table of numbers ({error}). Remove ids and text from it."
+            ) from error
+    if len(view.shape) != 2 or view.shape[1] == 0:
+        raise NewkindError(
+            f"View {name!r} has shape {tuple(view.shape)}. "
+            "Give it one row per sample and at least one column."
+        )
+    return view
+
+
+def blocks(n_rows: int, size: int = BLOCK_ROWS) -> Iterator[slice]:
+    """Consecutive slices that cover `n_rows` rows."""
+    return (slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size))
+
+
+def read_rows(name: str, view: Any, rows: slice = slice(None)) -> np.ndarray:
+    """Rows of a view as dense, finite float32. The result may share memory with the view."""
+    block = view[rows]
+    with np.errstate(over="ignore"):
+        block = np.asarray(block.toarray() if hasattr(block, "toarray") else block, np.float32)
+    if not np.isfinite(block).all():
+        row, column = np.argwhere(~np.isfinite(block))[0]
+        raise NewkindError(
+            f"View {name!r} holds NaN or infinity, first at row {row + (rows.start or 0)}, column "
+            f"{column} (counted from 0). Fill in or drop the missing values."
+        )
+    return block
+
+
+def as_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes (all integers or all strings) and each row's index into them.
+
+    A row labelled -1, None, NaN or "" is unlabelled and gets the index -1.
+    """
+    if hasattr(y, "to_numpy"):
+        y = y.astype(object).where(y.notna(), None)  # pandas has missing values of its own
+    labels = y if isinstance(y, np.ndarray) else np.asarray(y, dtype=object)
+    if labels.shape not in ((n_rows,), (n_rows, 1)):
+        raise NewkindError(
+            f"There are {n_rows} rows but the labels have shape {labels.shape}. "
+            "Give one label per row, and -1 where a row has none."
+        )
+    values = labels.ravel().tolist()
+    cleaned = {value: _clean_label(value) for value in set(values)}
+    names = set(cleaned.values()) - {None}
+    if len({type(name) for name in names}) > 1:
+        raise NewkindError("The labels mix integers and strings. Use one kind for all classes.")
+    classes = sorted(names)
+    position = {name: i for i, name in enumerate(classes)}
+    index = {value: position.get(name, -1) for value, name in cleaned.items()}
+    return np.array(classes), np.fromiter((index[value] for value in values), np.int64, n_rows)
+
+
+def _clean_label(value: Any) -> Any:
+    if isinstance(value, bytes):
+        value = value.decode()
+    if isinstance(value, str):
+        # numpy turns the -1 and NaN in a list of names into these strings.
+        return None if value in ("", "-1", "nan") else str(value)
+    if value is None or value != value or value == -1:
+        return None
+    if isinstance(value, Real) and float(value).is_integer():
+        return int(value)  # type: ignore[call-overload]
+    raise NewkindError(f"The label {value!r} is not a class. Use integers or strings.")

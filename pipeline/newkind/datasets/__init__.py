@@ -1,0 +1,1 @@
+"""Reading folders, label files and tables, and dividing their rows."""
