@@ -84,6 +84,8 @@ def as_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
             f"There are {n_rows} rows but the labels have shape {labels.shape}. "
             "Give one label per row, and -1 where a row has none."
         )
+    if labels.dtype.kind == "U":
+        labels = np.where(labels == "nan", "", labels)  # what numpy makes of NaN among names
     values = labels.ravel().tolist()
     cleaned = {value: _clean_label(value) for value in set(values)}
     names = set(cleaned.values()) - {None}
@@ -99,8 +101,7 @@ def _clean_label(value: Any) -> Any:
     if isinstance(value, bytes):
         value = value.decode()
     if isinstance(value, str):
-        # numpy turns the -1 and NaN in a list of names into these strings.
-        return None if value in ("", "-1", "nan") else str(value)
+        return None if value in ("", "-1") else str(value)
     if value is None or value != value or value == -1:
         return None
     if isinstance(value, Real) and float(value).is_integer():

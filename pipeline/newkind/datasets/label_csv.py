@@ -1,0 +1,41 @@
+"""Label files: a CSV with a path or sample id and a label, and optionally a split and a group."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from newkind.errors import NewkindError
+from newkind.storage.sheets import read_columns
+
+NAME_HEADINGS = (
+    *("path", "filepath", "imagepath", "file", "filename", "image", "imagename"),
+    *("sampleid", "sample", "imageid", "id"),
+)
+LABEL_HEADINGS = ("label", "class", "classname", "category", "labels")
+TEST_SPLITS = ("test", "val", "valid", "validation")
+
+
+class LabelRow(NamedTuple):
+    line: int
+    name: str
+    label: str  # "" is unlabelled
+    test: bool
+    group: str
+
+
+def read_label_csv(path: Path, names: tuple[str, ...] = NAME_HEADINGS) -> list[LabelRow]:
+    """The rows of a label file, whose samples are named by the first of `names` that it has."""
+    required = {names[0]: names, "label": LABEL_HEADINGS}
+    rows = []
+    for line, row in read_columns(path, required, {"split": ("split",), "group": ("group",)}):
+        if not row[names[0]]:
+            raise NewkindError(f"{path}, line {line} names no sample. Fill it in or delete it.")
+        label = "" if row["label"] == "-1" else row["label"]
+        test = is_test_split(row["split"], f"{path}, line {line}")
+        rows.append(LabelRow(line, row[names[0]], label, test, row["group"]))
+    return rows
+
+
+def is_test_split(split: str, where: str) -> bool:
+    if split.casefold() not in ("", "train", *TEST_SPLITS):
+        raise NewkindError(f"{where}: the split {split!r} is unknown. Write train or test.")
+    return split.casefold() in TEST_SPLITS
