@@ -1,0 +1,5 @@
+"""Class-incremental learning with one probabilistic PCA per class. Arrays in, arrays out."""
+
+from newkind.learning.classifier import Assessment, IncrementalClassifier
+
+__all__ = ["Assessment", "IncrementalClassifier"]

@@ -1,0 +1,108 @@
+"""k-PPCAs as published: a k-means with Mahalanobis distances."""
+
+import numpy as np
+
+from newkind.learning.calibration import Calibration, confidence_losses, held_out
+from newkind.learning.device import Device
+from newkind.learning.moments import EXACT_SIZE, RunningAverages, components
+from newkind.learning.ppca import Bank, Scorer, joined, model
+from newkind.learning.session import Session, members_of
+from newkind.learning.settings import Settings
+from newkind.learning.space import standardised
+from newkind.learning.state import State, placed
+
+RANK = 10
+AVERAGES_BYTES = 2**29  # running averages kept between iterations; the rest are summed afresh
+
+
+def learn(
+    state: State | None, session: Session, settings: Settings, rng: np.random.Generator
+) -> tuple[State, list[float]]:
+    device = Device(settings.device)
+    if state is None:
+        space, rows = standardised(session.views)
+        rank = min(RANK if settings.q is None else settings.q, rows.shape[1])
+        state = State(space, Bank.empty(rank, rows.shape[1]), Calibration.empty())
+    else:
+        rows = state.space.embed_all(session.views, device)
+    if not session.labelled:
+        return state, []
+    fit = _Fit(rows, session, state.bank, settings, device)
+    trace = fit.iterate()
+    bank = placed(state.bank, joined(fit.models), session.fitted)
+    calibration = placed(state.calibration, fit.calibrate(bank, rng), session.fitted)
+    return state._replace(bank=bank, calibration=calibration), trace
+
+
+def is_ordinary(scores: np.ndarray, tau: float) -> np.ndarray:
+    """Line 13 of Algorithm 2: which of a class's scores are no extreme values."""
+    return scores <= scores.mean(dtype=np.float64) + tau * scores.std(dtype=np.float64)
+
+
+class _Fit:
+    def __init__(
+        self, rows: np.ndarray, session: Session, bank: Bank, settings: Settings, device: Device
+    ) -> None:
+        self.rows, self.session, self.settings, self.device = rows, session, settings, device
+        self.rank = bank.loadings.shape[1]
+        self.frozen = Scorer(bank.take(session.frozen), device)
+        self.assigned, self.members = list(session.labelled), list(session.labelled)
+        self.models = [self.pca(members) for members in self.members]  # Algorithm 1
+        self.warm: dict[int, tuple[RunningAverages, np.ndarray]] = {}
+
+    def pca(self, members: np.ndarray) -> Bank:
+        found = components(self.rows, members, self.rank, self.device)
+        return model(*found, self.settings.noise_variance, self.rank)
+
+    def iterate(self) -> list[float]:
+        """Algorithm 2. Returns the share of the pool that each iteration moved."""
+        pool = self.session.pool
+        _, frozen_scores = self.frozen.nearest(self.rows, pool)
+        previous, trace = np.full(len(pool), -1), []
+        for iteration in range(self.settings.iterations):
+            best, scores = Scorer(joined(self.models), self.device).nearest(self.rows, pool)
+            best[frozen_scores <= scores] = -1
+            for k, claimed in enumerate(members_of(best, len(self.models))):
+                labelled = self.session.labelled[k]
+                self.assigned[k] = np.concatenate([labelled, pool[claimed]])
+                if iteration and len(claimed):
+                    own = Scorer(self.models[k], self.device).all(self.rows, labelled)[:, 0]
+                    ordinary = is_ordinary(np.append(own, scores[claimed]), self.settings.tau)
+                    best[claimed[~ordinary[len(own) :]]] = -1
+                self.update(k, np.concatenate([labelled, pool[claimed[best[claimed] == k]]]))
+            trace.append(float(np.sum(best != previous) / max(len(pool), 1)))
+            if not trace[-1]:
+                break
+            previous = best
+        return trace
+
+    def update(self, k: int, members: np.ndarray) -> None:
+        """Lines 18 to 20 of Algorithm 2."""
+        if np.array_equal(members, self.members[k]):
+            return
+        self.members[k] = members
+        if len(members) <= EXACT_SIZE:
+            self.models[k] = self.pca(members)
+            return
+        origin = self.models[k].means[0]
+        averages, axes = self.warm.get(k) or (RunningAverages(origin, self.device), None)
+        averages.cover(self.rows, members)
+        found = averages.components(self.rank, axes)
+        self.models[k] = model(*found, self.settings.noise_variance, self.rank)
+        if 4 * k * len(origin) ** 2 < AVERAGES_BYTES:
+            self.warm[k] = averages, found.axes
+
+    def calibrate(self, bank: Bank, rng: np.random.Generator) -> Calibration:
+        session, scorer = self.session, Scorer(bank, self.device)
+        result = Calibration.empty(len(self.models))
+        doubt = 1 / (2 + sum(len(session.originals(rows)) for rows in session.labelled))
+        for k, place in enumerate(session.fitted):
+            images, own = held_out(
+                self.rows, self.assigned[k], session.original, self.pca, rng, self.device
+            )
+            scores = scorer.all(self.rows, images)
+            scores[:, place] = own
+            result.scores[k, : len(images)] = scores.min(axis=1)
+            sure = np.isin(images, session.labelled[k])
+            result.losses[k] = confidence_losses(scores[sure], place, doubt)
+        return result

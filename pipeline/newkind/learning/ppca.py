@@ -1,0 +1,90 @@
+"""A bank of probabilistic PCA models, and the scores of rows under them."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from newkind.arrays import blocks
+from newkind.learning.device import Array, Device
+
+PRODUCT_CELLS = 2**22  # the most numbers that one block's matrix product may hold
+
+
+class Bank(NamedTuple):
+    """K models. A row's score is (|x - mean|^2 - |loadings (x - mean)|^2) / noise + offset."""
+
+    means: np.ndarray  # (K, d)
+    loadings: np.ndarray  # (K, q, d); a model of lower rank has rows of zeros
+    noise: np.ndarray  # (K,)
+    offsets: np.ndarray  # (K,)
+
+    @classmethod
+    def empty(cls, rank: int, width: int, size: int = 0) -> "Bank":
+        shapes = (size, width), (size, rank, width), (size,), (size,)
+        return cls(*(np.zeros(shape, np.float32) for shape in shapes))
+
+    @property
+    def size(self) -> int:
+        return len(self.means)
+
+    def take(self, index: np.ndarray | slice) -> "Bank":
+        return Bank(*(part[index] for part in self))
+
+
+def joined(banks: Sequence[Bank]) -> Bank:
+    return Bank(*(np.concatenate(parts) for parts in zip(*banks, strict=True)))
+
+
+def model(
+    mean: np.ndarray, variances: np.ndarray, axes: np.ndarray, noise: float, rank: int
+) -> Bank:
+    """Equation (3) as a bank of one, its axes scaled as u(x) of equation (7) needs them."""
+    bank = Bank.empty(rank, len(mean), size=1)
+    variances, axes = variances[:rank], axes[:rank]
+    bank.means[0], bank.noise[0] = mean, noise
+    bank.loadings[0, : len(axes)] = np.sqrt(variances / (variances + noise))[:, None] * axes
+    return bank
+
+
+class Scorer:
+    """Equation (7) for a whole bank, as one product against the stacked means and loadings."""
+
+    def __init__(self, bank: Bank, device: Device) -> None:
+        self.device = device
+        self.size, self.rank, width = bank.loadings.shape
+        stacked = np.concatenate([bank.means[None], bank.loadings.transpose(1, 0, 2)])
+        centres = np.vecdot(stacked, bank.means)  # (1 + q, K)
+        self.stacked = device.put(stacked.reshape(-1, width))
+        self.lengths, self.centres = device.put(centres[0]), device.put(centres[1:])
+        self.noise, self.offsets = device.put(bank.noise), device.put(bank.offsets)
+        self.block_rows = int(np.clip(PRODUCT_CELLS // max(centres.size, 1), 512, 4096))
+
+    def __call__(self, x: Array) -> np.ndarray:
+        """(n, K) scores of one block of rows on the device."""
+        xp = self.device.xp
+        product = xp.reshape(x @ self.stacked.T, (x.shape[0], 1 + self.rank, self.size))
+        u = product[:, 1:]
+        u -= self.centres
+        distances = xp.vecdot(x, x)[:, None] - 2 * product[:, 0] + self.lengths
+        residuals = distances - xp.einsum("nqk,nqk->nk", u, u)
+        return self.device.get(residuals / self.noise + self.offsets)
+
+    def stream(self, rows: np.ndarray, index: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """Scores of `rows[index]` block by block, each with its place in `index`."""
+        for part in blocks(len(index), self.block_rows):
+            yield part, self(self.device.put(rows[index[part]]))
+
+    def all(self, rows: np.ndarray, index: np.ndarray) -> np.ndarray:
+        scores = np.empty((len(index), self.size), np.float32)
+        for part, block in self.stream(rows, index):
+            scores[part] = block
+        return scores
+
+    def nearest(self, rows: np.ndarray, index: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Equation (8): each row's best model and its score, infinite for an empty bank."""
+        best, lowest = np.zeros(len(index), int), np.full(len(index), np.inf, np.float32)
+        if self.size:
+            for part, scores in self.stream(rows, index):
+                best[part], lowest[part] = scores.argmin(axis=1), scores.min(axis=1)
+        return best, lowest
