@@ -1,7 +1,7 @@
 """Tables of precomputed views: HDF5, .npz, .mat, or a folder with one CSV per view."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import numpy as np
 from newkind.arrays import as_labels, as_views, blocks, read_rows
 from newkind.datasets.label_csv import is_test_split
 from newkind.datasets.view_csv import read_view_csv
-from newkind.errors import NewkindError
+from newkind.errors import NewkindError, suggest
 
 LABEL_FILE = "labels.csv"
 LABEL_VARIABLES = ("label", "labels", "y", "truth", "gt", "gnd", "truelabel")
@@ -25,6 +25,22 @@ class Table:
     labels: np.ndarray  # (n,) indices into `classes`, -1 where unlabelled
     classes: list[str]
     is_test: np.ndarray  # (n,)
+
+    def view(self, name: str) -> Any:
+        if name not in self.views:
+            raise NewkindError(
+                f"The table has no view {name!r}. Correct `views` in params.yaml. "
+                + suggest(name, self.views)
+            )
+        return self.views[name]
+
+    def rows_of(self, names: Iterable[str], digests: Iterable[str]) -> np.ndarray:
+        """Where these samples are, provided that they still have these content hashes."""
+        row_of = {name: row for row, name in enumerate(self.names)}
+        rows = np.array([row_of.get(name, 0) for name in names], int)
+        if self.digests(rows) != list(digests):
+            raise NewkindError("The table has changed since it was indexed. Run `dvc repro`.")
+        return rows
 
     def digests(self, rows: np.ndarray) -> list[str]:
         """Content hashes of these rows. They cover the sample id, as distinct rows may be equal."""
@@ -55,6 +71,8 @@ def view_files(folder: Path, labels: Path | None = None) -> list[Path]:
 
 def read_table(path: Path, labels: Path | None = None) -> Table:
     """Read a table whole. `labels` names a label file that may lie among a folder's views."""
+    if not path.exists():
+        raise NewkindError(f"The table {path} does not exist. Put it back, or correct its path.")
     if path.is_dir():
         variables = _read_csv_views(view_files(path, labels))
     else:
@@ -150,6 +168,8 @@ def _table(variables: Mapping[str, Any]) -> Table:
             raise NewkindError("its labels do not index `class_names`. Number classes from 0.")
         classes = class_names[classes]
     names = _texts(column("id", "path"), n_rows) or [str(row) for row in range(n_rows)]
+    if len(set(names)) < n_rows or "" in names:
+        raise NewkindError("its sample ids are not all distinct. Give each row an id of its own.")
     splits = _texts(column("split"), n_rows) or [""] * n_rows
     is_test = np.array([is_test_split(split, "`split`") for split in splits])
     return Table(views, names, labels, _texts(classes, len(classes)), is_test)

@@ -1,0 +1,108 @@
+"""The `newkind` command. Each command imports what it needs late, so that all start quickly."""
+
+import os
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from newkind.errors import NewkindError
+
+app = typer.Typer(
+    help="Keep an image classifier growing. Start with `newkind init`.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Images = Annotated[list[Path], Argument(help="Images, or folders to search for them.")]
+
+
+@app.command()
+def init(folder: Annotated[Path, Argument(help="It may already hold your photos.")]) -> None:
+    """Start a project of your own, with no sessions."""
+    from newkind.cli.project import init_project
+
+    init_project(folder)
+
+
+@app.command()
+def add_session(
+    name: str,
+    data: Annotated[Path, Argument(help="A folder of images, a label CSV, or a table of views.")],
+    labels: Annotated[Path | None, Option(help="A CSV with the columns path and label.")] = None,
+    refit: Annotated[list[str] | None, Option(help="An earlier class to learn again.")] = None,
+) -> None:
+    """Append a session to params.yaml."""
+    from newkind.cli.sessions import add_session
+
+    add_session(name, data, labels, refit or [])
+
+
+@app.command()
+def check() -> None:
+    """Check parameters and data, and estimate the time."""
+    from newkind.cli.check import check_project
+
+    check_project()
+
+
+@app.command()
+def embed(
+    paths: Images,
+    view: Annotated[str, Option(help="An entry under `backbones` in params.yaml.")],
+    out: Annotated[Path, Option(help="The HDF5 file to write.")],
+) -> None:
+    """Write one backbone's features for any images."""
+    from newkind.cli.images import embed_images
+
+    embed_images(paths, view, out)
+
+
+@app.command()
+def predict(paths: Images, out: Annotated[Path, Option(help="The CSV file to write.")]) -> None:
+    """Classify images with the last session's snapshot."""
+    from newkind.cli.images import predict_images
+
+    predict_images(paths, out)
+
+
+@app.command()
+def names() -> None:
+    """Write data/names.csv, for naming the clusters in a spreadsheet."""
+    from newkind.cli.naming import write_names
+
+    write_names()
+
+
+@app.command()
+def accept(
+    file: Annotated[Path | None, Argument(help="[default: data/names.csv]")] = None,
+    name: Annotated[str | None, Option(help="[default: named-1, named-2, ...]")] = None,
+) -> None:
+    """Turn the named clusters into the next session."""
+    from newkind.cli.naming import accept_names
+
+    accept_names(file, name)
+
+
+@app.command(hidden=True)
+def stage(name: str, keys: Annotated[list[str] | None, Argument()] = None) -> None:
+    """Run one stage of dvc.yaml."""
+    from newkind.params.file import load_params
+
+    params = load_params()
+    import_module(f"newkind.stages.{name}").run(params, *keys or [])
+
+
+def main() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    try:
+        app()
+    except NewkindError as error:
+        raise SystemExit(f"Error: {error}") from None
+    except OSError as error:
+        raise SystemExit(f"Error: {error}. Put that right, then run the command again.") from None

@@ -1,0 +1,199 @@
+"""A session's samples as the user gave them, with their content hashes."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from newkind.datasets import folders, tables
+from newkind.datasets.label_csv import read_label_csv
+from newkind.datasets.protocol import cut
+from newkind.errors import NewkindError
+from newkind.params.protocol import Protocol
+from newkind.params.sessions import Session
+from newkind.storage import layout
+from newkind.storage.images import inspect_image
+
+# `row` is the sample id within a table; `hidden` marks a label that only scoring may read.
+COLUMNS = ["id", "path", "row", "label", "test", "hidden", "group"]
+NOT_AN_IMAGE = "not named as an image"
+_BLANK = {"row": "", "label": "", "test": False, "hidden": False, "group": ""}
+
+
+class Skip(NamedTuple):
+    path: str
+    reason: str
+
+
+class Listing(NamedTuple):
+    samples: pd.DataFrame  # COLUMNS
+    unreadable: list[Skip]  # images that were meant to be used
+    ignored: list[Skip]  # files that are not named as images
+
+
+def is_table(session: Session) -> bool:
+    if not session.data.is_dir():
+        return tables.is_table_file(session.data)
+    has_views = tables.view_files(session.data, session.label_file)
+    return bool(has_views) and not any(map(folders.is_image, folders.walk(session.data)))
+
+
+def check_source(session: Session) -> None:
+    for path in (session.data, session.labels):
+        if not path.exists():
+            raise NewkindError(
+                f"{path} does not exist. Correct the path in params.yaml. To work from shared "
+                "features without the images, run `dvc pull`, then "
+                "`dvc repro --pull --allow-missing`."
+            )
+    if layout.MANIFESTS.resolve().is_relative_to(session.data.resolve()):
+        raise NewkindError(
+            f"The folder {session.data} holds the project's own outputs, so it cannot be a "
+            "session. Put the images in a folder of their own, such as photos/first."
+        )
+
+
+def list_session(session: Session, protocol: Protocol | None, ledger: pd.DataFrame) -> Listing:
+    check_source(session)
+    if session.is_accepted:
+        return _list_accepted(session, ledger)
+    if is_table(session):
+        return _list_table(session, protocol)
+    if not session.data.is_dir():
+        raise NewkindError(
+            f"{session.data} is neither a folder nor a .h5, .npz or .mat table. "
+            "Unpack it if it is an archive."
+        )
+    return _list_images(session, protocol)
+
+
+def hash_images(paths: Sequence[Path]) -> tuple[dict[Path, str], list[Skip]]:
+    """The content hash of each readable image, and the reason for each of the others."""
+    digests, unreadable = {}, []
+    with ThreadPoolExecutor() as pool:
+        results = zip(paths, pool.map(_digest_or_fault, paths), strict=True)
+        for path, result in tqdm(results, "Reading images", len(paths), delay=2, unit="image"):
+            if isinstance(result, Skip):
+                unreadable.append(result)
+            else:
+                digests[path] = result
+    return digests, unreadable
+
+
+def _digest_or_fault(path: Path) -> str | Skip:
+    printable = path.as_posix().encode(errors="replace").decode()
+    if printable != path.as_posix():
+        return Skip(printable, "its name is not valid UTF-8")
+    try:
+        return inspect_image(path)
+    except NewkindError as error:
+        return Skip(printable, str(error))
+
+
+def _list_images(session: Session, protocol: Protocol | None) -> Listing:
+    files = list(folders.walk(session.data))
+    images = [file for file in files if folders.is_image(file)]
+    if not images:
+        raise folders.no_images(session.data)
+    ignored = [
+        Skip(file.as_posix().encode(errors="replace").decode(), NOT_AN_IMAGE)
+        for file in files
+        if not folders.is_image(file) and file != session.labels
+    ]
+    missing: list[Skip] = []
+    if session.label_file is None:
+        placed = zip(images, folders.placements(session.data, images), strict=True)
+        rows = [{"path": image, **place._asdict()} for image, place in placed]
+    else:
+        rows, missing = _labelled_images(session.data, images, session.label_file)
+
+    samples = _frame(rows)
+    samples = _protocol_part(samples, sorted(set(samples.label)), session, protocol)
+    digests, unreadable = hash_images(list(dict.fromkeys(samples.path)))
+    samples = samples[samples.path.isin(digests)]
+    samples = samples.assign(id=samples.path.map(digests), path=samples.path.map(Path.as_posix))
+    return Listing(samples, missing + unreadable, ignored)
+
+
+def _labelled_images(folder: Path, images: list[Path], file: Path) -> tuple[list[dict], list[Skip]]:
+    """The label file's rows, then the images that it does not name, which are unlabelled."""
+    finder = folders.ImageFinder(folder, images)
+    rows, missing = [], []
+    for row in read_label_csv(file):
+        where = f"{file}, line {row.line}"
+        if image := finder.find(row.name, where):
+            rows.append({"path": image, "label": row.label, "test": row.test, "group": row.group})
+        else:
+            missing.append(Skip(row.name, f"{where}: no such image in {folder}"))
+    if len(missing) > len(rows):
+        raise NewkindError(
+            f"Most paths in {file} name no image in {folder}, for example {missing[0].path!r}. "
+            "Give each path from that folder."
+        )
+    named = {row["path"] for row in rows}
+    rows += [{"path": image} for image in images if image not in named]
+    return sorted(rows, key=lambda row: str(row["path"])), missing
+
+
+def _list_table(session: Session, protocol: Protocol | None) -> Listing:
+    table = tables.read_table(session.data, session.label_file)
+    labels = np.array([*table.classes, ""], object)[table.labels]
+    samples = _frame({"row": table.names, "label": labels, "test": table.is_test})
+    classes = table.classes
+    if session.label_file:
+        samples = _relabelled(samples, session.label_file)
+        classes = sorted(set(samples.label), key=lambda n: (len(n) if n.isdigit() else np.inf, n))
+    samples = _protocol_part(samples, classes, session, protocol)
+    ids = table.digests(samples.index.to_numpy())
+    return Listing(samples.assign(id=ids, path=session.data.as_posix()), [], [])
+
+
+def _relabelled(samples: pd.DataFrame, file: Path) -> pd.DataFrame:
+    """A table's samples with the labels of `file` in place of its own."""
+    known = set(samples.row)
+    given: dict[str, dict] = {}
+    for row in read_label_csv(file):
+        if row.name not in known:
+            raise NewkindError(
+                f"{file}, line {row.line}: the table has no sample {row.name!r}. "
+                f"Use its ids, such as {samples.row.iloc[0]!r}."
+            )
+        values = {"label": row.label, "test": row.test, "group": row.group}
+        if given.setdefault(row.name, values) != values:
+            raise NewkindError(
+                f"{file}, line {row.line} contradicts an earlier line on {row.name!r}. Remove one."
+            )
+    return _frame([{"row": name, **given.get(name, {})} for name in samples.row])
+
+
+def _list_accepted(session: Session, ledger: pd.DataFrame) -> Listing:
+    """Labels, keyed by content hash, over samples that earlier sessions brought."""
+    places = ledger.set_index("id")[["path", "row", "group"]].to_dict("index")
+    rows, gone = [], []
+    for row in read_label_csv(session.labels, names=("id",)):
+        if row.name in places:
+            rows.append({"id": row.name, "label": row.label, **places[row.name]})
+        else:
+            gone.append(Skip(row.name, f"{session.labels}, line {row.line}: in no earlier session"))
+    return Listing(_frame(rows), gone, [])
+
+
+def _protocol_part(
+    samples: pd.DataFrame, classes: list[str], session: Session, protocol: Protocol | None
+) -> pd.DataFrame:
+    if session.part is None or protocol is None:
+        return samples
+    samples = samples[samples.label != ""]
+    numbers = samples.label.map({name: i for i, name in enumerate(classes)}).to_numpy()
+    part = cut(numbers, samples.test.to_numpy(), protocol)[session.part]
+    samples = samples.assign(hidden=np.isin(np.arange(len(samples)), part.pool))
+    return samples.iloc[np.sort(np.concatenate(part))]
+
+
+def _frame(rows: list[dict] | dict) -> pd.DataFrame:
+    frame = pd.DataFrame(rows, dtype=object).reindex(columns=COLUMNS).astype(object)
+    return frame.fillna(_BLANK).astype({"test": bool, "hidden": bool})

@@ -1,0 +1,62 @@
+"""Reading params.yaml with clear errors, and editing it without losing comments."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from ruamel.yaml import YAML, YAMLError
+
+from newkind.errors import NewkindError
+from newkind.params.schema import Params
+from newkind.storage.atomic import replacing
+
+PARAMS = Path("params.yaml")
+
+
+def load_params(path: Path = PARAMS) -> Params:
+    return _validated(_parsed(YAML(typ="safe"), path), path)
+
+
+@contextmanager
+def editing_params(path: Path = PARAMS) -> Iterator[Any]:
+    """Yield the document for changes, and write it back if it is still valid."""
+    yaml = YAML()
+    yaml.width, yaml.preserve_quotes = 4096, True
+    yaml.representer.add_representer(
+        type(None), lambda writer, _: writer.represent_scalar("tag:yaml.org,2002:null", "null")
+    )
+    document = _parsed(yaml, path)
+    yield document
+    _validated(document, path)
+    with replacing(path) as scratch:
+        yaml.dump(document, scratch)
+
+
+def _parsed(yaml: YAML, path: Path) -> Any:
+    try:
+        return yaml.load(path)
+    except YAMLError as error:
+        raise NewkindError(f"{path} is not valid YAML. Mend it here:\n{error}") from error
+
+
+def _validated(document: Any, path: Path) -> Params:
+    try:
+        return Params.model_validate(document)
+    except ValidationError as error:
+        problems = "\n".join(_describe(problem) for problem in error.errors())
+        raise NewkindError(f"{path}: {problems}") from error
+
+
+def _describe(problem: Any) -> str:
+    key = ".".join(str(part) for part in problem["loc"] if not str(part).startswith("<"))
+    match problem["type"]:
+        case "value_error":
+            cause = problem["ctx"]["error"]
+            return f"{key}: {cause}" if key else str(cause)
+        case "extra_forbidden":
+            return f"{key} is not a parameter. Check its spelling, or remove it."
+        case "missing":
+            return f"{key} is missing. Add it."
+    return f"{key or 'the file'} is {problem['input']!r}. {problem['msg']}."

@@ -1,0 +1,23 @@
+"""The first stage: refuse a bad params.yaml before any long work."""
+
+from newkind.errors import NewkindError
+from newkind.params.schema import Params
+from newkind.stages.estimators import new_classifier, new_discoverer
+from newkind.stages.workspace import link_code, remove_stale_features
+
+
+def require_sessions(params: Params) -> None:
+    if not params.sessions:
+        raise NewkindError("There is no session yet. Add one: newkind add-session NAME FOLDER")
+
+
+def validate(params: Params) -> None:
+    require_sessions(params)
+    new_classifier(params)
+    new_discoverer(params)
+
+
+def run(params: Params) -> None:
+    link_code()
+    validate(params)
+    remove_stale_features(params)

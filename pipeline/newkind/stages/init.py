@@ -1,0 +1,12 @@
+"""What the first session comes after: an empty snapshot and an empty ledger."""
+
+from newkind.params.schema import Params
+from newkind.params.sessions import INIT
+from newkind.storage import layout
+from newkind.storage.manifests import empty_ledger, write_manifest
+from newkind.storage.snapshot import write_snapshot
+
+
+def run(params: Params) -> None:
+    write_snapshot(layout.snapshot(INIT), {}, {})
+    write_manifest(layout.ledger(INIT), empty_ledger())

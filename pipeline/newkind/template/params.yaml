@@ -1,0 +1,44 @@
+# Edit, then run `dvc repro`. Only what a change affects runs again.
+
+views: [clip-vit-b32, resnet18] # swap backbones here
+
+backbones: # a catalogue; unused entries cost nothing
+  clip-vit-b32: {library: open_clip, model: ViT-B-32-quickgelu, weights: openai}
+  clip-vit-l14: {library: open_clip, model: ViT-L-14-quickgelu, weights: openai}
+  clip-rn50: {library: open_clip, model: RN50-quickgelu, weights: openai}
+  clip-rn50x4: {library: open_clip, model: RN50x4-quickgelu, weights: openai}
+  laion-vit-b32: {library: open_clip, model: ViT-B-32, weights: laion2b_s34b_b79k}
+  resnet18: {library: timm, model: resnet18.tv_in1k}
+  resnet50: {library: timm, model: resnet50.a1_in1k}
+  dinov2-small: {library: timm, model: vit_small_patch14_dinov2.lvd142m, size: 224}
+
+datasets: [] # built-in datasets to write under data/datasets
+
+protocol: null # cuts a fully labelled benchmark into the sessions that name a `part`
+
+index:
+  test_share: 0.2 # held out from a session that brings no test images
+  min_labels: 10 # a class with fewer labels gives none to the test split
+  max_unreadable: 0.1 # the share of broken images past which a session is refused
+  crops: 10 # augmented copies of each labelled image in a few-shot session
+  few_shot: 10 # the labels per class, on average, up to which a session is few-shot
+
+extract:
+  precision: fast # or exact
+  device: auto # or cpu, cuda
+  engine: local # or ray
+
+learn:
+  method: adaptive # or kppca, or module:Class
+  keep: 0.95 # the share of known images that is not flagged as unknown
+  class_names: false # use class names as a prior, through CLIP's text tower
+  random_state: 0
+
+discover:
+  method: adaptive # or iicmvncd, or module:Class
+  n_clusters: auto # or the number of new classes
+  pool: unknown # cluster the unlabelled images flagged as unknown, or all
+  random_state: 0
+
+# `newkind add-session` and `newkind accept` append here.
+sessions: {}
