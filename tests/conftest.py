@@ -15,3 +15,12 @@ def real_data():
     if "NEWKIND_TEST_DATA" not in os.environ:
         pytest.skip("NEWKIND_TEST_DATA does not name the folder of benchmark data")
     return Path(os.environ["NEWKIND_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def memo(tmp_path_factory):
+    """One cache folder for the whole run, so that tests neither read nor fill the user's."""
+    with pytest.MonkeyPatch.context() as patch:
+        folder = tmp_path_factory.mktemp("memo")
+        patch.setenv("NEWKIND_CACHE", str(folder))
+        yield folder

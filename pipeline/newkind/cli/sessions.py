@@ -27,7 +27,7 @@ def add_session(name: str, data: Path, labels: Path | None, refit: Sequence[str]
         data, labels = _folder_of(data, root), data
     elif labels is None and data.is_dir():
         labels = next((f for f in data.iterdir() if f.name.lower() == tables.LABEL_FILE), None)
-    data, labels = (Path(os.path.relpath(path, root)) for path in (data, labels or data))
+    data, labels = (_from_root(path, root) for path in (data, labels or data))
 
     with chdir(root):
         session = Session(after=INIT, data=data, labels=labels)
@@ -61,13 +61,21 @@ def one_line(entry: dict[str, Any]) -> CommentedMap:
     return mapping
 
 
+def _from_root(path: Path, root: Path) -> Path:
+    """Relative to the project, so that it can move, unless given in full and outside it."""
+    outside = path.is_absolute() and not path.is_relative_to(root)
+    return path if outside else Path(os.path.relpath(path, root))
+
+
 def _folder_of(label_file: Path, root: Path) -> Path:
     """The deepest folder that holds every image that a label file names."""
     names = [row.name.replace("\\", "/") for row in read_label_csv(label_file)]
-    bases = (label_file.parent, Path(), root)
+    bases = (label_file.parent, Path(), Path(os.path.relpath(root)))
     found = max(([b / name for name in names if (b / name).is_file()] for b in bases), key=len)
     parents = [os.path.normpath(path.absolute().parent) for path in found]
     folder = Path(os.path.commonpath(parents)) if found else label_file.parent
+    if found and not found[0].is_absolute():
+        folder = Path(os.path.relpath(folder))
     if root.is_relative_to(folder.resolve()):
         raise NewkindError(
             f"The images of {label_file} are not in one folder of their own. Name their folder: "

@@ -16,6 +16,7 @@ def near_duplicates(names: Iterable[str]) -> list[tuple[str, str]]:
         key = heading(unicodedata.normalize("NFKD", name)).removesuffix("s")
         peers = seen.setdefault(tuple(re.findall(r"\d+", name)), {})
         if len(key) > 1:
-            pairs += [(peers[close], name) for close in get_close_matches(key, peers, cutoff=0.9)]
+            one_slip = max(0.85, (len(key) - 1.01) / len(key))  # short words differ by one anyway
+            pairs += [(peers[near], name) for near in get_close_matches(key, peers, 3, one_slip)]
             peers[key] = name
     return pairs

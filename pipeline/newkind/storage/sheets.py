@@ -5,7 +5,7 @@ import io
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,9 +28,12 @@ class Row(NamedTuple):
 def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     """Write UTF-8 with the byte order mark that Excel needs, where any cell needs it."""
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(header)
-    writer.writerows([as_text(cell) for cell in row] for row in rows)
+    plain = csv.writer(text, lineterminator="\n")
+    quoted = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    for row in chain([header], rows):
+        cells = [as_text(cell) for cell in row]
+        # Readers end a row at a bare carriage return, which this writer would not quote.
+        (quoted if "\r" in "".join(cells) else plain).writerow(cells)
     content = text.getvalue()
     with replacing(path) as scratch:
         scratch.write_bytes(content.encode("ascii" if content.isascii() else "utf-8-sig"))

@@ -1,0 +1,145 @@
+import h5py
+import hdf5storage
+import numpy as np
+import pytest
+from scipy import io, sparse
+
+from newkind.arrays import read_rows
+from newkind.datasets.tables import read_table
+from newkind.datasets.view_csv import read_view_csv
+from newkind.errors import NewkindError
+
+A = np.arange(18.0).reshape(6, 3)
+SQUARE = np.triu(np.ones((6, 6)))
+Y = np.array([1, 1, 2, 2, 10, 10])
+
+
+def cell(*views):
+    result = np.empty((1, len(views)), object)
+    for i, view in enumerate(views):
+        result[0, i] = view
+    return result
+
+
+def save_hdf5(path):
+    with h5py.File(path, "w") as file:
+        file.update({"views/a": A, "views/b": SQUARE, "label": Y})
+
+
+def save_v73(path, **variables):
+    hdf5storage.savemat(str(path), variables, format="7.3", store_python_metadata=False)
+
+
+def save_v73_sparse(path):
+    save_v73(path, a=A, gt=Y[:, None])
+    matrix = sparse.csc_array(SQUARE)
+    with h5py.File(path, "r+") as file:
+        group = file.create_group("b")
+        group.attrs.update(MATLAB_class=np.bytes_("double"), MATLAB_sparse=np.uint64(6))
+        group.update({"data": matrix.data, "ir": matrix.indices, "jc": matrix.indptr})
+
+
+WRITERS = {
+    "plain.H5": save_hdf5,
+    "plain.npz": lambda p: np.savez(p, a=A, b=SQUARE, y=Y),
+    "cell.mat": lambda p: io.savemat(p, {"X": cell(A, SQUARE), "Y": Y[:, None]}),
+    "variables.mat": lambda p: io.savemat(p, {"a": A, "b": SQUARE, "truth": Y}),
+    "transposed.mat": lambda p: io.savemat(p, {"X": cell(A.T, SQUARE.T), "y": Y}),
+    "sparse.mat": lambda p: io.savemat(p, {"X": cell(A, sparse.csc_array(SQUARE)), "y": Y}),
+    "repeated.mat": lambda p: io.savemat(p, {"data": cell(A, SQUARE), "truelabel": cell(Y, Y)}),
+    "v73.mat": lambda p: save_v73(p, X=cell(A, SQUARE), y=Y[:, None].astype(float)),
+    "v73-transposed.mat": lambda p: save_v73(p, X=cell(A.T, SQUARE.T), y=Y[None]),
+    "v73-sparse.mat": save_v73_sparse,
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_every_format_gives_the_same_table(tmp_path, name):
+    WRITERS[name](tmp_path / name)
+    table = read_table(tmp_path / name)
+    first, second = (read_rows(*view) for view in table.views.items())
+    np.testing.assert_array_equal(first, A)
+    np.testing.assert_array_equal(second, SQUARE)
+    assert (table.classes, table.labels.tolist()) == (["1", "2", "10"], [0, 0, 1, 1, 2, 2])
+    assert len(set(table.digests(np.arange(6)))) == 6
+
+
+@pytest.mark.parametrize(
+    ("variables", "message"),
+    [
+        ({"a": A, "b": A[:5], "y": Y}, "a has 6, b has 5"),
+        ({"a": np.where(A == 4, np.nan, A), "y": Y}, "NaN or infinity, first at row 1"),
+        ({"a": A, "y": Y[:5]}, "one label per row"),
+        ({"y": Y}, "holds no view"),
+        ({"a": np.array([{}], object)}, "cannot be read"),
+    ],
+)
+def test_bad_table_names_the_cause(tmp_path, variables, message):
+    np.savez(tmp_path / "t.npz", **variables)
+    with pytest.raises(NewkindError, match=message):
+        read_table(tmp_path / "t.npz")
+
+
+def test_changed_table_is_refused(tmp_path):
+    np.savez(tmp_path / "t.npz", a=A)
+    digests = read_table(tmp_path / "t.npz").digests(np.array([2]))
+    np.savez(tmp_path / "t.npz", a=A + 1)
+    with pytest.raises(NewkindError, match="changed since"):
+        read_table(tmp_path / "t.npz").rows_of(["2"], digests)
+
+
+def test_csv_views_are_joined_by_id(tmp_path):
+    (tmp_path / "rna.csv").write_text("id,g\np1,1\np2,2\n")
+    (tmp_path / "x.csv").write_text("id;g\np2;20\np1;10\n")
+    (tmp_path / "labels.csv").write_text("id,label\np1,a\n")
+    table = read_table(tmp_path)
+    assert {name: v.ravel().tolist() for name, v in table.views.items()} == {
+        "rna": [1, 2],
+        "x": [10, 20],
+    }
+    (tmp_path / "x.csv").write_text("id;g\np2;20\n")
+    with pytest.raises(NewkindError, match="'p1' is in only one"):
+        read_table(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,a,b\np1,1.5,2\np2,-3,4e-1\n",
+        "p1,1.5,2\np2,-3,0.4\n",
+        ",0,1\np1,1.5,2\np2,-3,0.4\n",
+        "Sample ID;a;b\r\np1;1,5;2\r\n;;\r\np2;-3;0,4\r\n",
+        "id\ta\tb\np1\t1,5\t2\np2\t-3\t0,4\n",
+        "Expression levels,,\n\npatient,a,b,\np1, 1.5 ,2,\np2,-3,.4,\n",
+        '"id","a","b"\n"p1","1.5","2"\n"p2","-3","0.4"',
+    ],
+)
+def test_view_csv_reads_the_same_however_it_was_saved(tmp_path, content):
+    (tmp_path / "v.csv").write_text(content)
+    ids, values = read_view_csv(tmp_path / "v.csv")
+    assert ids == ["p1", "p2"]
+    np.testing.assert_allclose(values, [[1.5, 2], [-3, 0.4]])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('id,a\np1,"1,234"\n', "thousands"),
+        ("id;a;b\np1;1.234;1,5\n", "thousands"),
+        ("id,a,b\np1,1,\np2,1,2\n", "line 2, column 3"),
+        ("id,a\np1,NA\n", "'NA' is not a number"),
+        ("id,a\np1,1\np1,2\n", "also on line 2"),
+        ("id,a\n", "no rows of numbers"),
+    ],
+)
+def test_ambiguous_view_csv_names_the_cause(tmp_path, content, message):
+    (tmp_path / "v.csv").write_text(content)
+    with pytest.raises(NewkindError, match=message):
+        read_view_csv(tmp_path / "v.csv")
+
+
+def test_published_files(real_data):
+    cora = read_table(real_data / "multiview/Cora.mat")
+    assert (len(cora.names), len(cora.views), len(cora.classes)) == (2708, 4, 7)
+    grocery = read_table(real_data / "features/grocery.h5")
+    assert (len(grocery.classes), grocery.is_test.sum()) == (81, 2485)

@@ -1,0 +1,103 @@
+"""Real projects, driven through the real commands."""
+
+import csv
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from newkind.params.file import editing_params
+
+
+class Project:
+    def __init__(self, root, memo):
+        self.root = Path(root)
+        self.env = {
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "NEWKIND_CACHE": str(memo),
+            "DVC_SITE_CACHE_DIR": str(self.root.with_name(f"{self.root.name}-dvc")),
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            **{f"GIT_{who}_NAME": "test" for who in ("AUTHOR", "COMMITTER")},
+            **{f"GIT_{who}_EMAIL": "test@example.org" for who in ("AUTHOR", "COMMITTER")},
+        }
+
+    @classmethod
+    def new(cls, root, memo):
+        root.mkdir(exist_ok=True)
+        project = cls(root, memo)
+        project.run("newkind", "init", ".")
+        return project
+
+    def __truediv__(self, path):
+        return self.root / path
+
+    def start(self, *command, **options):
+        return subprocess.Popen(
+            list(map(str, command)),
+            cwd=self.root,
+            env=os.environ | self.env,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            **options,
+        )
+
+    def run(self, *command, fails=False):
+        """The command's output. A failure must be expected, and must show no traceback."""
+        process = self.start(*command)
+        output = process.communicate()[0]
+        assert (process.returncode != 0) == fails, output
+        assert "Traceback" not in output, output
+        return output
+
+    def repro(self, *options):
+        """The stages that ran, and the number of vectors that a network computed."""
+        output = self.run("dvc", "repro", *options)
+        embedded = sum(map(int, re.findall(r"(\d+) newly embedded", output)))
+        return set(re.findall(r"Running stage '(.+)'", output)), embedded
+
+    def copy(self, root):
+        shutil.copytree(self.root, root, symlinks=True)
+        return Project(root, self.env["NEWKIND_CACHE"])
+
+    def set(self, key, value):
+        *sections, name = key.split(".")
+        with editing_params(self / "params.yaml") as document:
+            for section in sections:
+                document = document[section]
+            document[name] = value
+
+    def commit(self):
+        """Commit all but the photos."""
+        self.run("git", "add", "--all", "--", ".", ":!photos")
+        self.run("git", "commit", "--quiet", "--message", "Results")
+
+    def files(self, *folders):
+        folders = folders or ("data/manifests", "data/truth", "features", "models", "reports")
+        found = (file for folder in folders for file in (self / folder).rglob("*"))
+        return {str(f.relative_to(self.root)): f.read_bytes() for f in found if f.is_file()}
+
+    def table(self, path):
+        with (self / path).open(encoding="utf-8-sig", newline="") as file:
+            return list(csv.DictReader(file))
+
+    @property
+    def metrics(self):
+        return json.loads((self / "reports/metrics.json").read_text())
+
+
+def place(source, target, rows=slice(None)):
+    """Copy some of a folder's images."""
+    target.mkdir(parents=True, exist_ok=True)
+    for image in sorted(source.iterdir())[rows]:
+        shutil.copy(image, target)
+
+
+def write_table(path, rows):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)

@@ -1,0 +1,111 @@
+"""The report, in a real browser."""
+
+import os
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+
+from newkind.report import Results, render
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = next(filter(None, map(shutil.which, ("chromium", "google-chrome"))), None)
+    if not chromium and not os.environ.get("CI"):
+        pytest.skip("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--no-pings"])
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a file offline, and fails the test on any script error, dialog or request."""
+    page = browser.new_context(offline=True).new_page()
+    faults = []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    page.on("request", lambda r: r.url.startswith(("file:", "data:")) or faults.append(r.url))
+    yield lambda path: page.goto(path.as_uri()) and page
+    assert not faults
+
+
+def test_page_shows_the_results_and_keeps_names_as_text(finished, visit):
+    page = visit(finished / "reports/index.html")
+    accuracy = finished.metrics["incremental"]["final_accuracy"]
+    assert page.locator(".figure strong").first.inner_text() == f"{accuracy:.1f}%"
+    names = page.locator("#class-rows td:first-child").all_inner_texts()
+    assert sorted(names) == ["<script>alert(1)", "=1+1", "four", "three", "zwei é"]
+    assert "broken.png" in page.locator("main").inner_text()
+    image = page.locator(".member img").first
+    assert (
+        image.evaluate(
+            "image => (image.loading = 'eager', image.decode()).then(() => image.naturalWidth)"
+        )
+        == 8
+    )
+
+
+def test_names_given_in_the_page_are_accepted(project, visit):
+    page = visit(project / "reports/index.html")
+    first, second = page.locator(".cluster").all()
+    first.locator(".name").fill('=six, "or so"')
+    first.locator(".member").first.click()
+    second.locator(".dismiss").check()
+    with page.expect_download() as download:
+        page.click("#save")
+    download.value.save_as(project / "data/names.csv")
+    assert "'=six" in project.table("data/names.csv")[0]["name"]
+
+    project.run("newkind", "accept")
+    accepted = project.table("data/accepted/named-1.csv")
+    assert {row["label"] for row in accepted} == {'\'=six, "or so"'}
+    assert len(accepted) == first.locator(".member").count() - 1
+    assert len(project.table("data/dismissed.csv")) == second.locator(".member").count()
+
+
+def test_page_stays_small_at_a_thousand_classes(tmp_path, visit):
+    rng = np.random.default_rng(0)
+    classes = [f"class {n}" for n in range(1000)]
+    rows = pd.DataFrame({"id": np.arange(50_000).astype(str), "path": "absent.jpg", "row": ""})
+    rows = rows.assign(label=classes * 50, unknown_score=rng.normal(size=len(rows)))
+    guesses = np.where(rng.random(len(rows)) < 0.7, rows.label, rng.choice(classes, len(rows)))
+    results = Results(
+        metrics={"incremental": {"classes": 1000}, "discovery": {"clusters": 100}},
+        details={
+            "notes": [],
+            "classes": classes,
+            "sessions": [
+                {
+                    "session": f"s{n}",
+                    "classes": n,
+                    "accuracy": 70.0,
+                    "trace": [],
+                    "unused_labels": {},
+                }
+                for n in range(50)
+            ],
+            "view_weights": {"v": 1.0},
+            "threshold": 1.0,
+        },
+        discovery={
+            "clustering": "c0",
+            "clusters": [{"size": 100, "confidence": 0.5, "nearest_known": None}] * 100,
+            "view_weights": {"v": 1.0},
+            "objective": [3.0, 2.0],
+        },
+        predictions=rows.assign(best_guess=guesses),
+        suspects=rows[:200].assign(likelier="class 0"),
+        members=rows[:10_000].assign(cluster=(np.arange(10_000) % 100).astype(str)),
+        ledger=rows.assign(role="labelled"),
+        skipped=rows[["path"]].assign(reason="empty"),
+    )
+    (tmp_path / "index.html").write_text(render(results), encoding="utf-8")
+    page = visit(tmp_path / "index.html")
+    assert page.locator("img, .absent").count() < 1600
+    assert page.locator("#classes").bounding_box()["height"] < 600
+    page.fill("#filter", "CLASS 999")
+    assert page.locator("#class-rows tr:visible").count() == 1

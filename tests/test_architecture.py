@@ -1,0 +1,51 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import newkind
+from newkind.params.file import load_params
+
+PACKAGE = Path(newkind.__file__).parent
+ROOT = Path(__file__).parent.parent
+LAYERS = [
+    {"cli"},
+    {"stages"},
+    {"datasets", "backbones", "learning", "discovery", "evaluation", "report"},
+    {"params"},
+    {"storage"},
+    {"arrays"},
+    {"errors"},
+]
+
+
+def test_imports_run_one_way():
+    level = {name: number for number, names in enumerate(LAYERS) for name in names}
+    for file in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
+        home = file.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("newkind."):
+                used = node.module.split(".")[1]
+                assert used == home or level[used] > level[home], f"{file} imports {node.module}"
+
+
+@pytest.mark.parametrize(
+    ("code", "absent"),
+    [
+        ("import newkind.cli", {"numpy", "pydantic"}),
+        (
+            "import newkind.learning, newkind.discovery, newkind.evaluation, newkind.backbones",
+            {"torch", "timm", "open_clip", "dvc"},
+        ),
+    ],
+)
+def test_heavy_libraries_load_late(code, absent):
+    command = [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"]
+    assert absent.isdisjoint(subprocess.check_output(command, text=True).split())
+
+
+def test_the_checkout_is_a_project_like_any_other():
+    assert (ROOT / "dvc.yaml").read_text() == (PACKAGE / "template/dvc.yaml").read_text()
+    assert load_params(ROOT / "params.yaml").chain
