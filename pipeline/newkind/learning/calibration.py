@@ -1,37 +1,73 @@
 """The unknown threshold and the softmax temperature, from rows held out of their own class."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
 from newkind.learning.device import Device
-from newkind.learning.ppca import Bank, Scorer
+from newkind.learning.ppca import Bank, Scorer, placed
+from newkind.learning.session import Session
 
 FOLDS = 5
 KEPT_SCORES = 40  # held-out scores per class
+LEVEL_PRIOR = 4  # rows' worth of trust that a class is as tight as the others
 TEMPERATURES = np.geomspace(0.01, 1000, 41, dtype=np.float32)
 
 
 class Calibration(NamedTuple):
     """What each class contributes. Later sessions add classes without any earlier row."""
 
-    scores: np.ndarray  # (K, KEPT_SCORES) unknown scores of held-out rows, padded with NaN
+    levels: np.ndarray  # (K,) the usual score of a class's rows, or 0 to judge all classes alike
+    scores: np.ndarray  # (K, KEPT_SCORES) held-out rows' scores above that level, padded with NaN
     losses: np.ndarray  # (K, temperatures) log loss of held-out labelled rows' confidence
 
     @classmethod
     def empty(cls, size: int = 0) -> "Calibration":
-        return cls(np.full((size, KEPT_SCORES), np.nan), np.zeros((size, len(TEMPERATURES))))
-
-    def threshold(self, keep: float) -> float | None:
-        """The score below which `keep` of the known rows fall, if any row could be held out."""
-        scores = self.scores[np.isfinite(self.scores)]
-        return float(np.quantile(scores, keep, method="weibull")) if len(scores) else None
+        scores = np.full((size, KEPT_SCORES), np.nan)
+        return cls(np.zeros(size), scores, np.zeros((size, len(TEMPERATURES))))
 
     def temperature(self) -> float:
         total = self.losses.sum(axis=0)
         return float(TEMPERATURES[total.argmin()]) if total.any() else 1.0
+
+
+def calibrate(
+    earlier: Calibration,
+    bank: Bank,
+    rows: np.ndarray,
+    session: Session,
+    members: list[np.ndarray],
+    fit: Callable[[int, np.ndarray], Bank],
+    rng: np.random.Generator,
+    device: Device,
+    relative: bool = False,
+) -> Calibration:
+    """`earlier` with the session's classes added. `fit(k, index)` fits the k-th of them afresh."""
+    scorer, added = Scorer(bank, device), Calibration.empty(len(members))
+    doubt = 1 / (2 + sum(len(session.originals(index)) for index in session.labelled))
+    for k, place in enumerate(session.fitted):
+        images, own = held_out(rows, members[k], session.original, partial(fit, k), rng, device)
+        scores = scorer.all(rows, images)
+        scores[:, place] = own
+        added.scores[k, : len(images)] = scores.min(axis=1)
+        sure = np.isin(images, session.labelled[k])
+        added.losses[k] = confidence_losses(scores[sure], place, doubt)
+    if relative:
+        added = _levelled(added, earlier.levels)
+    return placed(earlier, added, session.fitted)
+
+
+def _levelled(added: Calibration, earlier: np.ndarray) -> Calibration:
+    """With each class's mean score as its level, drawn toward the level of all classes."""
+    counts, sums = np.isfinite(added.scores).sum(axis=1), np.nansum(added.scores, axis=1)
+    means = np.append(earlier, sums[counts > 0] / counts[counts > 0])
+    sums += LEVEL_PRIOR * (means.mean() if len(means) else 0)
+    counts += LEVEL_PRIOR
+    without_each = (sums[:, None] - added.scores) / (counts[:, None] - 1)
+    return Calibration(sums / counts, added.scores - without_each, added.losses)
 
 
 def held_out(

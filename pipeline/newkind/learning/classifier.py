@@ -9,18 +9,18 @@ from sklearn.exceptions import NotFittedError
 
 from newkind.arrays import as_labels, as_views, blocks
 from newkind.errors import NewkindError
-from newkind.learning import kppca
+from newkind.learning import adaptive, kppca, novelty
 from newkind.learning.calibration import probabilities
 from newkind.learning.device import Device
-from newkind.learning.ppca import Scorer
+from newkind.learning.ppca import Bank, Scorer, joined
 from newkind.learning.session import prepare
 from newkind.learning.settings import Settings, checked
 from newkind.learning.space import count_rows
-from newkind.learning.state import State
+from newkind.learning.state import State, flattened, rebuilt
 from newkind.storage.container import AnyPath
 from newkind.storage.snapshot import read_snapshot, write_snapshot
 
-METHODS = {"adaptive": kppca.learn, "kppca": kppca.learn}
+METHODS = {"adaptive": adaptive.learn, "kppca": kppca.learn}
 FIXED_BY_FIRST_SESSION = ("method", "q", "noise_variance")
 
 
@@ -128,17 +128,20 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
     def threshold_(self) -> float:
         """The unknown score above which a row is flagged. It follows `keep` without refitting."""
         self._view_names()
-        threshold = self._state.calibration.threshold(self.check_params().keep)
-        return 1e30 if threshold is None else threshold
+        state = self._state
+        return novelty.threshold(state.calibration, state.strays, self.check_params().keep)
 
     def assess(self, views: Any) -> Assessment:
         """Best class, confidence, unknown score and flag, in one pass and little memory."""
         views = self._matched(views)
-        n_rows, temperature = count_rows(views), self._state.calibration.temperature()
+        n_rows, calibration = count_rows(views), self._state.calibration
+        temperature, tie = calibration.temperature(), novelty.tie_score(calibration)
         best, (confidence, unknown) = np.empty(n_rows, int), np.empty((2, n_rows))
-        for part, scores in self._scores(views):
-            best[part], unknown[part] = scores.argmin(axis=1), scores.min(axis=1)
+        for part, both in self._scores(views, joined([self._state.bank, self._state.strays.bank])):
+            scores, stray_scores = np.split(both, [len(self.classes_)], axis=1)
+            best[part] = scores.argmin(axis=1)
             confidence[part] = probabilities(scores, temperature).max(axis=1)
+            unknown[part] = novelty.unknown_scores(scores, stray_scores, calibration.levels, tie)
         return Assessment(best, confidence, unknown, unknown > self.threshold_)
 
     def predict(self, views: Any) -> np.ndarray:
@@ -151,7 +154,7 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
         views = self._matched(views)
         temperature = self._state.calibration.temperature()
         result = np.empty((count_rows(views), len(self.classes_)))
-        for part, scores in self._scores(views):
+        for part, scores in self._scores(views, self._state.bank):
             result[part] = probabilities(scores.astype(np.float64), temperature)
         return result
 
@@ -182,7 +185,7 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
             "unused_labels": list(self.unused_labels_.items()),
             "metadata": self.metadata_,
         }
-        write_snapshot(path, header, self._state.arrays())
+        write_snapshot(path, header, flattened(self._state))
 
     @classmethod
     def load(cls, path: AnyPath) -> Self:
@@ -190,7 +193,7 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
         header, arrays = read_snapshot(path)
         try:
             model = cls(**header["params"])
-            model._state = State.from_arrays(arrays)
+            model._state = rebuilt(State, arrays)
             model._fixed = {name: header["params"][name] for name in FIXED_BY_FIRST_SESSION}
             model.classes_, model.view_names_ = np.array(header["classes"]), header["views"]
             model.trace_, model.metadata_ = header["trace"], header["metadata"]
@@ -216,7 +219,8 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
                 f"The classifier was learnt on the views {names}, but was given {list(given)}. "
                 "Pass the same views."
             )
-        for name, width in zip(names, self._state.space.widths, strict=True):
+        for name, columns in zip(names, self._state.space.columns, strict=True):
+            width = len(columns.centre)
             if given[name].shape[1] != width:
                 raise NewkindError(
                     f"View {name!r} has {given[name].shape[1]} columns, but had {width} in the "
@@ -224,8 +228,8 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
                 )
         return {name: given[name] for name in names}
 
-    def _scores(self, views: dict[str, Any]) -> Iterator[tuple[slice, np.ndarray]]:
+    def _scores(self, views: dict[str, Any], bank: Bank) -> Iterator[tuple[slice, np.ndarray]]:
         device = Device(self.check_params().device)
-        scorer = Scorer(self._state.bank, device)
+        scorer = Scorer(bank, device)
         for part in blocks(count_rows(views), scorer.block_rows):
             yield part, scorer(self._state.space.embed(views, part, device))

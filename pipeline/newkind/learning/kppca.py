@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from newkind.learning.calibration import Calibration, confidence_losses, held_out
+from newkind.learning.calibration import calibrate
 from newkind.learning.device import Device
 from newkind.learning.moments import EXACT_SIZE, RunningAverages, components
-from newkind.learning.ppca import Bank, Scorer, joined, model
+from newkind.learning.ppca import Bank, Scorer, joined, model, placed
 from newkind.learning.session import Session, members_of
 from newkind.learning.settings import Settings
 from newkind.learning.space import standardised
-from newkind.learning.state import State, placed
+from newkind.learning.state import State
 
 RANK = 10
 AVERAGES_BYTES = 2**29  # running averages kept between iterations; the rest are summed afresh
@@ -21,8 +21,7 @@ def learn(
     device = Device(settings.device)
     if state is None:
         space, rows = standardised(session.views)
-        rank = min(RANK if settings.q is None else settings.q, rows.shape[1])
-        state = State(space, Bank.empty(rank, rows.shape[1]), Calibration.empty())
+        state = State.empty(space, RANK if settings.q is None else settings.q)
     else:
         rows = state.space.embed_all(session.views, device)
     if not session.labelled:
@@ -30,7 +29,9 @@ def learn(
     fit = _Fit(rows, session, state.bank, settings, device)
     trace = fit.iterate()
     bank = placed(state.bank, joined(fit.models), session.fitted)
-    calibration = placed(state.calibration, fit.calibrate(bank, rng), session.fitted)
+    calibration = calibrate(
+        state.calibration, bank, rows, session, fit.assigned, lambda _, i: fit.pca(i), rng, device
+    )
     return state._replace(bank=bank, calibration=calibration), trace
 
 
@@ -91,18 +92,3 @@ class _Fit:
         self.models[k] = model(*found, self.settings.noise_variance, self.rank)
         if 4 * k * len(origin) ** 2 < AVERAGES_BYTES:
             self.warm[k] = averages, found.axes
-
-    def calibrate(self, bank: Bank, rng: np.random.Generator) -> Calibration:
-        session, scorer = self.session, Scorer(bank, self.device)
-        result = Calibration.empty(len(self.models))
-        doubt = 1 / (2 + sum(len(session.originals(rows)) for rows in session.labelled))
-        for k, place in enumerate(session.fitted):
-            images, own = held_out(
-                self.rows, self.assigned[k], session.original, self.pca, rng, self.device
-            )
-            scores = scorer.all(self.rows, images)
-            scores[:, place] = own
-            result.scores[k, : len(images)] = scores.min(axis=1)
-            sure = np.isin(images, session.labelled[k])
-            result.losses[k] = confidence_losses(scores[sure], place, doubt)
-        return result

@@ -12,6 +12,7 @@ EXACT_SIZE = 96  # up to this size, a whole eigendecomposition is as quick as it
 SPARE_AXES = 14  # iterated beside the wanted ones, whose convergence they speed up
 TOLERANCE = 1e-3  # on each eigenpair's residual, relative to its eigenvalue
 MAX_ROUNDS = 12
+POWER_STEPS = 3
 MAX_GAIN = 1e5  # of one round's filter; more would drown the minor axes in float32 rounding
 
 
@@ -58,11 +59,16 @@ class RunningAverages:
 def gram_components(x: np.ndarray) -> Components:
     """Equations (9) and (4) for a few rows, from their Gram matrix."""
     mean = x.mean(axis=0, dtype=np.float64)
-    centred = x - mean
-    values, vectors = np.linalg.eigh(centred @ centred.T)
-    real = np.flatnonzero(values > 1e-10 * values[-1])[::-1]  # the others are rounding
-    axes = (vectors[:, real] / np.sqrt(values[real])).T @ centred
-    return Components(mean, values[real] / max(len(x) - 1, 1), axes)
+    values, axes = _row_axes(x - mean)
+    return Components(mean, values / max(len(x) - 1, 1), axes)
+
+
+def _row_axes(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The eigenpairs of x.T @ x that are not zero, largest first."""
+    x = x.astype(np.float64)
+    values, vectors = np.linalg.eigh(x @ x.T)
+    real = np.flatnonzero(values > 1e-10 * values.max(initial=0))[::-1]  # the others are rounding
+    return values[real], (vectors[:, real] / np.sqrt(values[real])).T @ x
 
 
 def leading_eigenpairs(
@@ -121,3 +127,27 @@ def components(rows: np.ndarray, members: np.ndarray, rank: int, device: Device)
     averages = RunningAverages(rows[members[0]], device)
     averages.cover(rows, members)
     return averages.components(rank)
+
+
+def sketched_components(
+    x: np.ndarray, rank: int, device: Device, past: Components | None = None, n_past: float = 0
+) -> Components:
+    """Approximate components of the rows `x`, together with `n_past` rows known only by `past`.
+
+    A few steps of subspace iteration on the rows themselves, which never forms a d x d matrix.
+    """
+    n, mean = len(x) + n_past, x.mean(axis=0)
+    x = x - mean
+    if past is not None:
+        gap = (past.mean - mean) * np.sqrt(n_past * len(x) / n)
+        x = np.vstack([x, gap, np.sqrt(n_past * past.variances)[:, None] * past.axes])
+        mean = mean + (past.mean - mean) * n_past / n
+    size, xp = rank + rank // 2, device.xp
+    if len(x) > 2 * size:
+        rows = device.put(x)
+        basis = device.put(np.random.default_rng(0).standard_normal((len(x), size), np.float32))
+        for _ in range(POWER_STEPS):
+            basis = xp.linalg.qr(rows @ (rows.T @ basis))[0]
+        x = device.get(basis.T @ rows)
+    values, axes = _row_axes(x)
+    return Components(mean, values / max(n - 1, 1), axes)

@@ -1,7 +1,7 @@
 """A bank of probabilistic PCA models, and the scores of rows under them."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,12 +28,24 @@ class Bank(NamedTuple):
     def size(self) -> int:
         return len(self.means)
 
-    def take(self, index: np.ndarray | slice) -> "Bank":
+    def take(self, index: np.ndarray | slice | list[int]) -> "Bank":
         return Bank(*(part[index] for part in self))
+
+    def shape_of(self, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """The variances and axes from which model `k` was made."""
+        shares = np.vecdot(self.loadings[k], self.loadings[k]).clip(1e-12, 1 - 1e-6)
+        return self.noise[k] * shares / (1 - shares), self.loadings[k] / np.sqrt(shares)[:, None]
 
 
 def joined(banks: Sequence[Bank]) -> Bank:
     return Bank(*(np.concatenate(parts) for parts in zip(*banks, strict=True)))
+
+
+def placed(old: Any, new: Any, places: np.ndarray) -> Any:
+    """A copy of the per-class arrays `old`, grown as need be, with `new` at `places`."""
+    order = np.arange(max(len(old[0]), places.max(initial=-1) + 1))
+    order[places] = len(old[0]) + np.arange(len(places))
+    return type(old)(*(np.concatenate(pair)[order] for pair in zip(old, new, strict=True)))
 
 
 def model(

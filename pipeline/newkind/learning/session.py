@@ -17,7 +17,7 @@ class Session(NamedTuple):
     pool: np.ndarray
     original: np.ndarray  # for each row, the first row that shows the same image
     unused: dict[Any, int]  # labelled images of frozen classes
-    names: dict[str, np.ndarray]  # per view, a text vector for each class to fit (or zeros)
+    names: list[np.ndarray]  # per view, a text vector for each class to fit (or zeros)
 
     @property
     def frozen(self) -> np.ndarray:
@@ -96,20 +96,19 @@ def _originals(groups: Any, codes: np.ndarray) -> np.ndarray:
 
 def _name_vectors(
     name_features: Mapping[str, Mapping[Any, Any]], views: dict[str, Any], classes: list[Any]
-) -> dict[str, np.ndarray]:
-    vectors = {}
+) -> list[np.ndarray]:
+    vectors = {view: np.zeros((len(classes), x.shape[1]), np.float32) for view, x in views.items()}
     for view, by_class in name_features.items():
         if view not in views:
             raise NewkindError(
-                f"name_features has the unknown view {view!r}. {suggest(view, views)}"
+                f"name_features has no view {view!r} to go with. {suggest(view, views)}"
             )
-        width = views[view].shape[1]
-        rows = [np.asarray(by_class.get(name, np.zeros(width)), np.float32) for name in classes]
-        for name, row in zip(classes, rows, strict=True):
-            if row.shape != (width,) or not np.isfinite(row).all():
+        for row, name in zip(vectors[view], classes, strict=True):
+            vector = np.asarray(by_class.get(name, row), np.float32)
+            if vector.shape != row.shape or not np.isfinite(vector).all():
                 raise NewkindError(
-                    f"name_features[{view!r}][{name!r}] is not {width} finite numbers. "
+                    f"name_features[{view!r}][{name!r}] is not {len(row)} finite numbers. "
                     "Embed the names with that view's own text tower."
                 )
-        vectors[view] = np.reshape(rows, (len(classes), width))
-    return vectors
+            row[:] = vector
+    return list(vectors.values())

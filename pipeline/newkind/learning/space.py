@@ -1,5 +1,6 @@
 """The frozen map from a row's views to the space in which the classes are modelled."""
 
+from collections.abc import Iterator
 from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
@@ -7,23 +8,48 @@ import numpy as np
 
 from newkind.arrays import blocks, read_rows
 from newkind.learning.device import Array, Device
+from newkind.learning.sphere import Sphere
 
 MEMORY_BYTES = 2**31  # a session's rows go to a temporary file when they would take more
+CACHE_ROWS = 512  # a block that stays in the processor's cache through several steps
 
 
-class Space(NamedTuple):
-    widths: np.ndarray  # (V,) columns of each view
-    weights: np.ndarray  # (V,) each view's share
-    centre: np.ndarray  # (d,)
-    scale: np.ndarray  # (d,)
+class Columns(NamedTuple):
+    """Puts one view's columns on a common scale."""
 
-    def embed(self, views: dict[str, Any], part: slice, device: Device) -> Array:
-        x = device.put(side_by_side(views, part)) - device.put(self.centre)
+    centre: np.ndarray
+    scale: np.ndarray
+    rooted: bool = False  # counts and ReLU outputs have a steadier variance under a square root
+
+    def __call__(self, x: Array, device: Device) -> Array:
+        if self.rooted:
+            x = device.xp.copysign(device.xp.sqrt(abs(x)), x)
+        x = x - device.put(self.centre)
         x *= device.put(self.scale)
         return x
 
+
+class Space(NamedTuple):
+    columns: tuple[Columns, ...]  # one per view
+    spheres: tuple[Sphere, ...]  # one per view, or none
+    weights: np.ndarray  # each view's share of the squared distance
+
+    @property
+    def width(self) -> int:
+        return sum(len(view.centre) for view in self.columns) + len(self.spheres)
+
+    def embed(self, views: dict[str, Any], part: slice, device: Device) -> Array:
+        pieces = []
+        for v, (name, view) in enumerate(views.items()):
+            x = self.columns[v](device.put(read_rows(name, view, part)), device)
+            if self.spheres:
+                sphere = self.spheres[v]
+                x = sphere.polar(sphere.whiten(x, device), device, float(self.weights[v]) ** 0.5)
+            pieces.append(x)
+        return device.xp.concat(pieces, axis=1) if len(pieces) > 1 else pieces[0]
+
     def embed_all(self, views: dict[str, Any], device: Device) -> np.ndarray:
-        rows = allocate(count_rows(views), len(self.centre))
+        rows = allocate(count_rows(views), self.width)
         for part in blocks(len(rows)):
             rows[part] = device.get(self.embed(views, part, device))
         return rows
@@ -33,10 +59,6 @@ def count_rows(views: dict[str, Any]) -> int:
     return next(iter(views.values())).shape[0]
 
 
-def side_by_side(views: dict[str, Any], part: slice) -> np.ndarray:
-    return np.concatenate([read_rows(name, view, part) for name, view in views.items()], axis=1)
-
-
 def allocate(n_rows: int, width: int) -> np.ndarray:
     if 4 * n_rows * width <= MEMORY_BYTES:
         return np.empty((n_rows, width), np.float32)
@@ -44,11 +66,22 @@ def allocate(n_rows: int, width: int) -> np.ndarray:
         return np.memmap(file, np.float32, "w+", shape=(n_rows, width))
 
 
+def gather(name: str, view: Any, index: np.ndarray) -> np.ndarray:
+    """The rows at the sorted `index`, from a view that may only be sliced."""
+
+    def pieces() -> Iterator[np.ndarray]:
+        for part in blocks(view.shape[0]):
+            wanted = index[slice(*np.searchsorted(index, [part.start, part.stop]))]
+            yield read_rows(name, view, part)[wanted - part.start]
+
+    return np.concatenate(list(pieces()))
+
+
 def column_moments(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each column's mean and standard deviation, which is exactly 0 for a constant one."""
     origin = rows[0].astype(np.float64)
     first, second = np.zeros((2, len(origin)))
-    for part in blocks(len(rows), 256):
+    for part in blocks(len(rows), CACHE_ROWS):
         x = rows[part] - origin
         first += x.sum(axis=0)
         second += np.einsum("nd,nd->d", x, x)
@@ -59,12 +92,13 @@ def column_moments(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def standardised(views: dict[str, Any]) -> tuple[Space, np.ndarray]:
     """The space of the k-PPCAs program, z-scores over the square root of d, and the rows in it."""
     widths = np.array([view.shape[1] for view in views.values()])
-    rows = allocate(count_rows(views), widths.sum())
-    for part in blocks(len(rows)):
-        rows[part] = side_by_side(views, part)
-    mean, spread = column_moments(rows)
-    scale = 1 / (np.where(spread > 0, spread, 1) * np.sqrt(len(mean)))  # constants stay as they are
-    space = Space(widths, widths / widths.sum(), mean.astype(np.float32), scale.astype(np.float32))
-    rows -= space.centre
-    rows *= space.scale
-    return space, rows
+    rows, columns = allocate(count_rows(views), widths.sum()), []
+    for (name, view), own in zip(views.items(), np.split(rows, widths.cumsum(), 1), strict=False):
+        for part in blocks(len(rows)):
+            own[part] = read_rows(name, view, part)
+        mean, spread = column_moments(own)
+        scale = 1 / (np.where(spread > 0, spread, 1) * np.sqrt(widths.sum()))
+        columns.append(Columns(mean.astype(np.float32), scale.astype(np.float32)))
+        own -= columns[-1].centre
+        own *= columns[-1].scale
+    return Space(tuple(columns), (), widths / widths.sum()), rows

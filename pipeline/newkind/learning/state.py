@@ -1,10 +1,13 @@
 """Everything that a fitted classifier holds, and its form in a snapshot."""
 
-from typing import Any, NamedTuple, get_type_hints
+from itertools import count, takewhile
+from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from newkind.learning.calibration import Calibration
+from newkind.learning.calibration import KEPT_SCORES, Calibration
+from newkind.learning.names import Vocabulary
+from newkind.learning.novelty import Strays
 from newkind.learning.ppca import Bank
 from newkind.learning.space import Space
 
@@ -13,22 +16,33 @@ class State(NamedTuple):
     space: Space
     bank: Bank  # one model per class
     calibration: Calibration
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        return {
-            f"{group}.{name}": array
-            for group, part in self._asdict().items()
-            for name, array in part._asdict().items()
-        }
+    strays: Strays
+    vocabulary: Vocabulary
+    spread: float  # adaptive's mean squared distance from a row to its class's mean
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "State":
-        parts = get_type_hints(cls).items()
-        return cls(*(kind(*(arrays[f"{g}.{name}"] for name in kind._fields)) for g, kind in parts))
+    def empty(cls, space: Space, rank: int) -> "State":
+        bank = Bank.empty(min(rank, space.width), space.width)
+        strays = Strays(bank, np.zeros(0, np.float32), np.zeros((0, KEPT_SCORES), np.float32))
+        vocabulary = Vocabulary.empty([len(view.centre) for view in space.columns])
+        return cls(space, bank, Calibration.empty(), strays, vocabulary, 0.0)
 
 
-def placed(old: Any, new: Any, places: np.ndarray) -> Any:
-    """A copy of the per-class arrays `old`, grown as need be, with `new` at `places`."""
-    order = np.arange(max(len(old[0]), places.max(initial=-1) + 1))
-    order[places] = len(old[0]) + np.arange(len(places))
-    return type(old)(*(np.concatenate(pair)[order] for pair in zip(old, new, strict=True)))
+def flattened(value: Any, name: str = "model") -> dict[str, np.ndarray]:
+    """Nested tuples as arrays with dotted names, such as model.bank.means."""
+    if not isinstance(value, tuple):
+        return {name: np.asarray(value)}
+    parts = zip(getattr(value, "_fields", count()), value, strict=False)
+    return {k: v for field, part in parts for k, v in flattened(part, f"{name}.{field}").items()}
+
+
+def rebuilt(kind: Any, arrays: dict[str, np.ndarray], name: str = "model") -> Any:
+    """The inverse of `flattened`, for a value of the type `kind`."""
+    if get_origin(kind) is tuple:
+        items = (f"{name}.{i}" for i in count())
+        stored = takewhile(lambda item: any(key.startswith(f"{item}.") for key in arrays), items)
+        return tuple(rebuilt(get_args(kind)[0], arrays, item) for item in stored)
+    if hasattr(kind, "_fields"):
+        fields = get_type_hints(kind).items()
+        return kind(*(rebuilt(part, arrays, f"{name}.{field}") for field, part in fields))
+    return arrays[name] if kind is np.ndarray else kind(arrays[name])

@@ -1,0 +1,144 @@
+"""The default method: a learnt metric, a sorted pool, and one regularised PPCA per class."""
+
+import numpy as np
+
+from newkind.learning.calibration import calibrate
+from newkind.learning.device import Device
+from newkind.learning.metric import learn_metric
+from newkind.learning.mixture import Clusters, clusters_of, freedom, separation
+from newkind.learning.moments import Components, sketched_components
+from newkind.learning.names import Vocabulary, directions, name_hints
+from newkind.learning.novelty import Strays, stray_claims
+from newkind.learning.pool import Claims, Partition, partition
+from newkind.learning.ppca import Bank, joined, model, placed
+from newkind.learning.session import Session
+from newkind.learning.settings import Settings
+from newkind.learning.space import Space
+from newkind.learning.state import State
+from newkind.learning.strays import MIN_ROWS
+
+RANK = 20
+SHAPE_ROWS = 200  # a class with this many rows has its own variances halved, as they are noisy
+MAX_STRAYS = 512
+NAME_PULL = 1.0
+
+
+def learn(
+    state: State | None, session: Session, settings: Settings, rng: np.random.Generator
+) -> tuple[State, list[float]]:
+    device = Device(settings.device)
+    widths = [view.shape[1] for view in session.views.values()]
+    vocabulary = state.vocabulary if state else Vocabulary.empty(widths)
+    vocabulary, names = vocabulary.extended(session.names)
+    if state is None:
+        state, rows = _start(session, names, settings, rng, device)
+    else:
+        rows = state.space.embed_all(session.views, device)
+
+    labelled = [session.originals(index) for index in session.labelled]
+    hints = name_hints(directions(names, state.space), rows, labelled)
+    frozen, strays = state.bank.means[session.frozen], state.strays
+    earlier = Clusters(strays.bank.means * strays.counts[:, None], strays.counts)
+    claims = Claims(labelled, hints, frozen, earlier, state.spread)
+    found = partition(rows, session.pool, claims, settings.iterations, rng, device)
+    members = [np.concatenate(pair) for pair in zip(labelled, found.classes, strict=True)]
+
+    fitter = _Fitter(rows, members, frozen, state, device)
+    models = [fitter.class_model(index, hints.means[k]) for k, index in enumerate(members)]
+    bank = placed(state.bank, joined([state.bank.take(slice(0)), *models]), session.fitted)
+    calibration = calibrate(
+        state.calibration,
+        bank,
+        rows,
+        session,
+        members,
+        lambda k, index: fitter.class_model(index, hints.means[k]),
+        rng,
+        device,
+        relative=True,
+    )
+    stray_bank, counts = fitter.stray_models(strays, found)
+    strays = Strays(stray_bank, counts, stray_claims(bank, stray_bank, calibration, rng, device))
+    return State(state.space, bank, calibration, strays, vocabulary, state.spread), found.trace
+
+
+def _start(
+    session: Session,
+    names: list[np.ndarray],
+    settings: Settings,
+    rng: np.random.Generator,
+    device: Device,
+) -> tuple[State, np.ndarray]:
+    """A state with a space but no class, and the first session's rows in that space."""
+
+    def grouping(
+        space: Space, rows: np.ndarray, labelled: list[np.ndarray], pool: np.ndarray
+    ) -> list[np.ndarray]:
+        hints = name_hints(directions(names, space), rows, labelled)
+        claims = Claims(labelled, hints, rows[:0], clusters_of(rows, []), spread=0.5)
+        found = partition(rows, pool, claims, settings.iterations, rng, device)
+        classes = [np.concatenate(pair) for pair in zip(labelled, found.classes, strict=True)]
+        return classes + found.strays
+
+    metric = learn_metric(session, grouping, rng, device)
+    rows = metric.space.embed_all(session.views, device)
+    rows[metric.sample] = metric.rows
+    rank = RANK if settings.q is None else settings.q
+    return State.empty(metric.space, rank)._replace(spread=metric.spread), rows
+
+
+class _Fitter:
+    def __init__(
+        self,
+        rows: np.ndarray,
+        members: list[np.ndarray],
+        frozen: np.ndarray,
+        state: State,
+        device: Device,
+    ) -> None:
+        self.rows, self.device, self.spread = rows, device, state.spread
+        _, self.rank, self.width = state.bank.loadings.shape
+        self.noise = state.spread / freedom(self.width)
+        classes = clusters_of(rows, members)
+        self.between = separation(
+            np.concatenate([classes.means, frozen]),
+            np.append(classes.counts, np.full(len(frozen), np.inf)),
+            state.spread,
+        )
+
+    def regularised(self, found: Components, n: float) -> Bank:
+        """Few rows leave a class nearly round, as the whitened average class is."""
+        variances = found.variances[: self.rank] * n / (n + SHAPE_ROWS)
+        bank = model(found.mean, variances, found.axes, self.noise, self.rank)
+        log_determinant = np.log1p(variances / self.noise).sum()
+        bank.offsets[0] = log_determinant * freedom(self.width) / self.width  # tempered as well
+        return bank
+
+    def class_model(self, members: np.ndarray, hint: np.ndarray) -> Bank:
+        found = sketched_components(self.rows[members], self.rank, self.device)
+        reliability = self.between / (self.between + self.spread / len(members))
+        mean = reliability * found.mean + (1 - reliability) * NAME_PULL * self.noise * hint
+        return self.regularised(found._replace(mean=mean), len(members))
+
+    def stray_models(self, strays: Strays, found: Partition) -> tuple[Bank, np.ndarray]:
+        """Stray clusters are not classes, so each goes on learning from the rows that it takes."""
+        models, counts = [strays.bank.take(slice(0))], []
+        for origin, index in zip(found.origins, found.strays, strict=True):
+            earlier = strays.counts[origin] if origin >= 0 else 0
+            if earlier and not len(index):
+                models.append(strays.bank.take([origin]))
+            elif earlier + len(index) >= MIN_ROWS:
+                x = self.rows[index]
+                past = self.summary(strays.bank.take([origin]), earlier) if earlier else None
+                both = sketched_components(x, self.rank, self.device, past, earlier)
+                models.append(self.regularised(both, earlier + len(index)))
+            else:
+                continue
+            counts.append(earlier + len(index))
+        largest = np.sort(np.argsort(counts, kind="stable")[::-1][:MAX_STRAYS])
+        return joined(models).take(largest), np.array(counts, np.float32)[largest]
+
+    def summary(self, bank: Bank, n: float) -> Components:
+        """The inverse of `regularised`."""
+        variances, axes = bank.shape_of(0)
+        return Components(bank.means[0], variances * (n + SHAPE_ROWS) / n, axes)

@@ -1,0 +1,61 @@
+"""Whitening a view, and splitting its rows into a direction and a radius."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from newkind.learning.device import Array, Device
+
+FLAT_WIDTH = 32  # views much narrower than this keep their geometry; wider ones go on a sphere
+
+
+def roundness(width: int) -> float:
+    """From 0 for a view that stays flat to 1 for one whose rows all get the same length."""
+    return 1 / (1 + (FLAT_WIDTH / width) ** 2)
+
+
+class Sphere(NamedTuple):
+    """The whitener is `left`, or the identity plus `left @ right` where that is smaller."""
+
+    left: np.ndarray
+    right: np.ndarray
+    radius: float = 1.0  # root mean square, after whitening
+    radius_gain: float = 1.0
+
+    def whiten(self, x: Array, device: Device) -> Array:
+        product = x @ device.put(self.left)
+        is_square = self.left.shape[0] == self.left.shape[1]
+        return product if is_square else x + product @ device.put(self.right)
+
+    def polar(self, whitened: Array, device: Device, gain: float = 1) -> Array:
+        """(n, d + 1): the direction, and the log of the radius, so that nothing is lost."""
+        xp, share = device.xp, roundness(whitened.shape[1])
+        lengths = xp.vecdot(whitened, whitened)[:, None]
+        radii = xp.sqrt(share * lengths + (1 - share) * self.radius**2)
+        last = xp.log(radii / self.radius) * (gain * self.radius_gain)
+        return xp.concat([whitened * (gain / radii), last], axis=1)
+
+    def sized(self, whitened: np.ndarray) -> "Sphere":
+        """With the radius of these rows, whose log then varies no more than another column."""
+        width = whitened.shape[1]
+        radius = float(np.sqrt(np.vecdot(whitened, whitened).mean())) or width**0.5
+        sphere = self._replace(radius=radius, radius_gain=1.0)
+        spread = float(sphere.polar(whitened, Device("cpu"))[:, -1].std())
+        return sphere._replace(radius_gain=1 / max(1, spread * width**0.5))
+
+
+def whitening(residuals: np.ndarray, shrinkage: float, device: Device) -> Sphere:
+    """(covariance / its mean eigenvalue + shrinkage)^-1/2, scaled to leave unseen axes alone."""
+    n, width = residuals.shape
+    r = device.put(residuals)
+    few = 2 * n < width
+    values, vectors = map(device.get, device.xp.linalg.eigh(r @ r.T if few else r.T @ r))
+    floor = np.float32(shrinkage * values.sum() / width)
+    real = values > 1e-6 * values.max(initial=0)  # the others are rounding
+    values, vectors = values[real], vectors[:, real]
+    axes = (vectors / np.sqrt(values)).T @ residuals if few else vectors.T
+    left = axes.T * (np.sqrt(floor / (values + floor)) - 1)
+    if not few:
+        left, axes = np.eye(width, dtype=np.float32) + left @ axes, axes[:0]
+    # The layout that a snapshot gives back, since it decides how a product is rounded.
+    return Sphere(np.ascontiguousarray(left), np.ascontiguousarray(axes))
