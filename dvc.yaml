@@ -7,15 +7,18 @@ stages:
   check:
     desc: Refuse a bad params.yaml before any long work
     cmd: newkind stage check
-    deps:
-      - ${code}/params
     params:
       - params.yaml:
+    outs:
+      # A new clone lacks this file, so this stage runs there and links the installed code.
+      - pipeline/.checked:
+          cache: false
 
   init:
     desc: What the first session comes after
     cmd: newkind stage init
     deps:
+      - pipeline/.checked
       - ${code}/stages/init.py
       - ${code}/storage
     outs:

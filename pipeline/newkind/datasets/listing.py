@@ -43,13 +43,8 @@ def is_table(session: Session) -> bool:
 
 
 def check_source(session: Session) -> None:
-    for path in (session.data, session.labels):
-        if not path.exists():
-            raise NewkindError(
-                f"{path} does not exist. Correct the path in params.yaml. To work from shared "
-                "features without the images, run `dvc pull`, then "
-                "`dvc repro --pull --allow-missing`."
-            )
+    if session.absence:
+        raise NewkindError(session.absence)
     if layout.MANIFESTS.resolve().is_relative_to(session.data.resolve()):
         raise NewkindError(
             f"The folder {session.data} holds the project's own outputs, so it cannot be a "

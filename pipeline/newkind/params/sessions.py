@@ -25,6 +25,18 @@ class Session(Section):
         return self.data.suffix.lower() == ".csv"
 
     @property
+    def absence(self) -> str | None:
+        """What to do, if the session's files are not here."""
+        for path in (self.data, self.labels):
+            if not path.exists():
+                return (
+                    f"{path} does not exist. Correct the path in params.yaml. To work from shared "
+                    "features without the images, run `dvc pull`, then "
+                    "`dvc repro --pull --allow-missing`."
+                )
+        return None
+
+    @property
     def label_file(self) -> Path | None:
         return None if self.labels == self.data else self.labels
 

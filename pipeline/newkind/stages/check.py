@@ -4,6 +4,7 @@ from newkind.errors import NewkindError
 from newkind.params.schema import Params
 from newkind.stages.estimators import new_classifier, new_discoverer
 from newkind.stages.workspace import link_code, remove_stale_features
+from newkind.storage import layout
 
 
 def require_sessions(params: Params) -> None:
@@ -21,3 +22,9 @@ def run(params: Params) -> None:
     link_code()
     validate(params)
     remove_stale_features(params)
+    # Only a notice: DVC stops at a missing folder by itself, unless told to allow it.
+    built = [layout.DATASETS / dataset for dataset in params.datasets]
+    absent = (s.absence for s in params.sessions.values() if s.absence and s.data not in built)
+    if notice := next(absent, None):
+        print(notice)
+    layout.CHECKED.touch()

@@ -9,6 +9,7 @@ FEATURES = Path("features")
 MODELS = Path("models")
 REPORTS = Path("reports")
 CODE = Path("pipeline/newkind")
+CHECKED = Path("pipeline/.checked")
 
 # What a person decides. No stage writes these.
 NAMES = Path("data/names.csv")
