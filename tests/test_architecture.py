@@ -13,6 +13,7 @@ ROOT = Path(__file__).parent.parent
 LAYERS = [
     {"cli"},
     {"stages"},
+    {"studies"},
     {"datasets", "backbones", "learning", "discovery", "evaluation", "report"},
     {"params"},
     {"storage"},

@@ -24,7 +24,7 @@ def test_swapping_a_backbone_and_back(project):
     project.set("backbones.other", {"library": "timm", "model": "resnet18.a1_in1k", "size": 64})
     project.set("views", ["clip-vit-b32", "other"])
     ran, embedded = project.repro()
-    assert ran == {"check", "extract@base-other", "extract@more-other"} | LEARN | LAST
+    assert ran == {"check", "weights", "extract@base-other", "extract@more-other"} | LEARN | LAST
     assert embedded > 0
 
     project.set("views", ["clip-vit-b32", "resnet18"])

@@ -89,6 +89,39 @@ def accept(
     accept_names(file, name)
 
 
+@app.command()
+def preset(
+    name: Annotated[str, Argument(help="For example cifar100, cub200 or uci-digit.")],
+    data: Annotated[Path | None, Option(help="Your own copy: a table, or class folders.")] = None,
+) -> None:
+    """Set params.yaml up for one of the papers' benchmarks."""
+    from newkind.cli.presets import select_preset
+
+    select_preset(name, data)
+
+
+@app.command()
+def study(name: Annotated[str, Argument(help="For example components or lambdas.")]) -> None:
+    """Run one of the papers' studies on the selected benchmark."""
+    from newkind.cli.project import project_root
+
+    os.chdir(project_root())
+    stage("study", [name])
+
+
+@app.command()
+def finetune(
+    view: Annotated[str, Argument(help="The entry under `backbones` to start from.")],
+    name: Annotated[str | None, Option(help="[default: VIEW-tuned]")] = None,
+    epochs: Annotated[int, Option(min=1)] = 5,
+    rate: Annotated[float | None, Option(min=0, help="[default: 1e-4; 1e-5 for CLIP]")] = None,
+) -> None:
+    """Train a backbone on the first session's labels, and add it to the catalogue."""
+    from newkind.cli.finetune import finetune_view
+
+    finetune_view(view, name or f"{view}-tuned", epochs, rate)
+
+
 @app.command(hidden=True)
 def stage(name: str, keys: Annotated[list[str] | None, Argument()] = None) -> None:
     """Run one stage of dvc.yaml."""

@@ -5,7 +5,7 @@ from contextlib import chdir
 
 import pandas as pd
 
-from newkind.backbones import Request, expected_rate
+from newkind.backbones import Embedder, Request, expected_rate
 from newkind.cli.project import project_root
 from newkind.datasets.class_names import near_duplicates
 from newkind.datasets.index import Manifests, index_session
@@ -16,7 +16,7 @@ from newkind.params.file import load_params
 from newkind.params.schema import Params
 from newkind.stages import prepare
 from newkind.stages.check import validate
-from newkind.stages.extract import embedder_for, requests
+from newkind.stages.extract import requests
 from newkind.storage import layout
 from newkind.storage.manifests import empty_ledger, sample_names
 
@@ -75,7 +75,7 @@ def _some(paths: pd.Series) -> str:
 def _estimate(params: Params, images: list[Request]) -> str:
     vectors, seconds = 0, 0.0
     for view in params.views:
-        embedder = embedder_for(params, view)
+        embedder = Embedder(params.backbone(view), params.extract)
         missing = embedder.missing(images)
         vectors += missing
         seconds += missing / expected_rate(embedder.backbone, params.extract)

@@ -16,7 +16,6 @@ from newkind.params.file import PARAMS, load_params
 from newkind.params.schema import Params
 from newkind.stages.check import require_sessions
 from newkind.stages.estimators import load_classifier
-from newkind.stages.extract import embedder_for
 from newkind.storage.features import write_features
 from newkind.storage.sheets import write_sheet
 
@@ -27,7 +26,7 @@ IMAGES_AT_ONCE = 50_000
 def embed_images(paths: Sequence[Path], view: str, out: Path) -> None:
     root = find_project()
     params = load_params((root or TEMPLATE) / PARAMS)
-    embedder = embedder_for(params, view)
+    embedder = Embedder(params.backbone(view), params.extract)
     target = _output(out, (".h5", ".hdf5"), params, root)
     names, wanted = _readable(paths)
     with chdir(root or Path()):  # the catalogue names local weights from the project's root

@@ -27,7 +27,7 @@ def add_session(name: str, data: Path, labels: Path | None, refit: Sequence[str]
         data, labels = _folder_of(data, root), data
     elif labels is None and data.is_dir():
         labels = next((f for f in data.iterdir() if f.name.lower() == tables.LABEL_FILE), None)
-    data, labels = (_from_root(path, root) for path in (data, labels or data))
+    data, labels = (from_root(path, root) for path in (data, labels or data))
 
     with chdir(root):
         session = Session(after=INIT, data=data, labels=labels)
@@ -37,7 +37,7 @@ def add_session(name: str, data: Path, labels: Path | None, refit: Sequence[str]
             folders.find_images([data])
         with editing_params() as document:
             if views and not document["sessions"]:
-                _use_views(document, views)
+                use_table_views(document, views)
             append_session(document, name, data, labels, refit)
     source = f", with the labels in {labels}" if session.label_file else ""
     print(f"Added the session {name} from {data}{source}. Next: newkind check, then dvc repro")
@@ -61,7 +61,7 @@ def one_line(entry: dict[str, Any]) -> CommentedMap:
     return mapping
 
 
-def _from_root(path: Path, root: Path) -> Path:
+def from_root(path: Path, root: Path) -> Path:
     """Relative to the project, so that it can move, unless given in full and outside it."""
     outside = path.is_absolute() and not path.is_relative_to(root)
     return path if outside else Path(os.path.relpath(path, root))
@@ -84,8 +84,8 @@ def _folder_of(label_file: Path, root: Path) -> Path:
     return folder
 
 
-def _use_views(document: Any, views: list[str]) -> None:
-    """Make a first session's table views the project's, and let discovery see its whole pool."""
+def use_table_views(document: Any, views: list[str]) -> None:
+    """Make a table's views the project's, and let discovery see its whole pool."""
     keys = [
         view if NAME.fullmatch(view) else "v_" + re.sub(r"\W", "_", view, flags=re.A)
         for view in views

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -91,29 +92,33 @@ class ImageFinder:
     """Finds the image that a label file means, however much of its path the file gives."""
 
     def __init__(self, folder: Path, images: Sequence[Path]) -> None:
-        self._folder = folder
-        self._by_ending: dict[tuple[str, ...], list[Path]] = {}
+        self._folder, self._images = folder, dict.fromkeys(images)
+
+    @cached_property
+    def _by_ending(self) -> dict[tuple[str, ...], list[Path]]:
+        by_ending: dict[tuple[str, ...], list[Path]] = {}
         here = Path.cwd()
-        for image in images:
+        for image in self._images:
             parts = _folded(os.path.normpath(here / image))
             stem = (*parts[:-1], parts[-1].rpartition(".")[0])
             for ending in (whole[i:] for whole in (parts, stem) for i in range(len(parts))):
-                self._by_ending.setdefault(ending, []).append(image)
+                by_ending.setdefault(ending, []).append(image)
+        return by_ending
 
     def find(self, name: str, where: str) -> Path | None:
+        for exact in (self._folder / name.replace("\\", "/"), Path(name)):
+            if exact in self._images:
+                return exact
         parts = _folded(name)
         found = self._by_ending.get(parts)
         if found is None and (own := tidy(self._folder.resolve().name).casefold()) in parts:
             # A full path from another machine: what follows the folder's own name counts.
             found = self._by_ending.get(parts[len(parts) - parts[::-1].index(own) - 1 :])
         if found and len(found) > 1:
-            exact = self._folder / name.replace("\\", "/")
-            if exact not in found:
-                raise NewkindError(
-                    f"{where}: {name!r} could be {found[0]} or {found[1]}. "
-                    f"Give its path from {self._folder}."
-                )
-            return exact
+            raise NewkindError(
+                f"{where}: {name!r} could be {found[0]} or {found[1]}. "
+                f"Give its path from {self._folder}."
+            )
         return found[0] if found else None
 
 

@@ -45,9 +45,7 @@ def index_session(
             f"The first session needs labels, and {session.data} gives none. "
             "Put images into one subfolder per class, or give a label file."
         )
-    # Decided for the whole session, so that moving a label between classes embeds nothing.
-    few_shot = labelled.sum() <= options.few_shot * samples.label[labelled].nunique()
-    crops = (labelled & (samples.row == "")) * (options.crops if few_shot else 0)
+    crops = (labelled & (samples.row == "")) * options.crops_for(samples.label[labelled])
     learnt = samples.assign(label=samples.label.where(labelled, ""))[samples.role != TEST]
     scored = samples[samples.role.isin([POOL, TEST]) & (samples.label != "")]
     return Manifests(

@@ -11,7 +11,8 @@ from tqdm import tqdm
 
 from newkind.datasets import folders, tables
 from newkind.datasets.label_csv import read_label_csv
-from newkind.datasets.protocol import cut
+from newkind.datasets.protocol import Part, cut
+from newkind.datasets.shot_lists import listed_sessions
 from newkind.errors import NewkindError
 from newkind.params.protocol import Protocol
 from newkind.params.sessions import Session
@@ -31,6 +32,7 @@ class Skip(NamedTuple):
 
 class Listing(NamedTuple):
     samples: pd.DataFrame  # COLUMNS
+    classes: list[str]  # in the order that a protocol takes them
     unreadable: list[Skip]  # images that were meant to be used
     ignored: list[Skip]  # files that are not named as images
 
@@ -107,11 +109,12 @@ def _list_images(session: Session, protocol: Protocol | None) -> Listing:
         rows, missing = _labelled_images(session.data, images, session.label_file)
 
     samples = _frame(rows)
-    samples = _protocol_part(samples, sorted(set(samples.label)), session, protocol)
+    classes = _sorted_classes(samples)
+    samples = _protocol_part(samples, classes, session, protocol)
     digests, unreadable = hash_images(list(dict.fromkeys(samples.path)))
     samples = samples[samples.path.isin(digests)]
     samples = samples.assign(id=samples.path.map(digests), path=samples.path.map(Path.as_posix))
-    return Listing(samples, missing + unreadable, ignored)
+    return Listing(samples, classes, missing + unreadable, ignored)
 
 
 def _labelled_images(folder: Path, images: list[Path], file: Path) -> tuple[list[dict], list[Skip]]:
@@ -131,7 +134,7 @@ def _labelled_images(folder: Path, images: list[Path], file: Path) -> tuple[list
         )
     named = {row["path"] for row in rows}
     rows += [{"path": image} for image in images if image not in named]
-    return sorted(rows, key=lambda row: str(row["path"])), missing
+    return rows, missing
 
 
 def _list_table(session: Session, protocol: Protocol | None) -> Listing:
@@ -141,10 +144,10 @@ def _list_table(session: Session, protocol: Protocol | None) -> Listing:
     classes = table.classes
     if session.label_file:
         samples = _relabelled(samples, session.label_file)
-        classes = sorted(set(samples.label), key=lambda n: (len(n) if n.isdigit() else np.inf, n))
+        classes = _sorted_classes(samples)
     samples = _protocol_part(samples, classes, session, protocol)
     ids = table.digests(samples.index.to_numpy())
-    return Listing(samples.assign(id=ids, path=session.data.as_posix()), [], [])
+    return Listing(samples.assign(id=ids, path=session.data.as_posix()), classes, [], [])
 
 
 def _relabelled(samples: pd.DataFrame, file: Path) -> pd.DataFrame:
@@ -174,7 +177,20 @@ def _list_accepted(session: Session, ledger: pd.DataFrame) -> Listing:
             rows.append({"id": row.name, "label": row.label, **places[row.name]})
         else:
             gone.append(Skip(row.name, f"{session.labels}, line {row.line}: in no earlier session"))
-    return Listing(_frame(rows), gone, [])
+    return Listing(_frame(rows), [], gone, [])
+
+
+def protocol_parts(samples: pd.DataFrame, classes: list[str], protocol: Protocol) -> list[Part]:
+    """Cut a whole benchmark's samples. The parts hold positions, and leave unlabelled rows out."""
+    positions = np.flatnonzero(samples.label != "")
+    samples = samples.iloc[positions]
+    numbers = samples.label.map({name: i for i, name in enumerate(classes)}).to_numpy()
+    is_test, listed = samples.test.to_numpy(), None
+    if protocol.shot_lists:
+        names = samples.row.where(samples.row != "", samples.path.map(str)).tolist()
+        listed = listed_sessions(names, is_test, protocol)
+    parts = cut(numbers, is_test, protocol, listed)
+    return [Part(*(positions[rows] for rows in part)) for part in parts]
 
 
 def _protocol_part(
@@ -182,11 +198,14 @@ def _protocol_part(
 ) -> pd.DataFrame:
     if session.part is None or protocol is None:
         return samples
-    samples = samples[samples.label != ""]
-    numbers = samples.label.map({name: i for i, name in enumerate(classes)}).to_numpy()
-    part = cut(numbers, samples.test.to_numpy(), protocol)[session.part]
+    part = protocol_parts(samples, classes, protocol)[session.part]
     samples = samples.assign(hidden=np.isin(np.arange(len(samples)), part.pool))
     return samples.iloc[np.sort(np.concatenate(part))]
+
+
+def _sorted_classes(samples: pd.DataFrame) -> list[str]:
+    """Numbers by their value, then names by their letters."""
+    return sorted(set(samples.label), key=lambda n: (int(n) if n.isdecimal() else np.inf, n))
 
 
 def _frame(rows: list[dict] | dict) -> pd.DataFrame:

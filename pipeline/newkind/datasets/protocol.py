@@ -16,18 +16,25 @@ class Part(NamedTuple):
     test: np.ndarray
 
 
-def cut(classes: np.ndarray, is_test: np.ndarray, protocol: Protocol) -> list[Part]:
+def cut(
+    classes: np.ndarray, is_test: np.ndarray, protocol: Protocol, listed: np.ndarray | None = None
+) -> list[Part]:
     """The base session and the `steps` after it, from each row's class number.
 
     Classes are taken in the order of their numbers: base, few-shot, then novel. The training rows
     of novel classes and `old_share` of each base class are spread evenly over the few-shot
     sessions' pools, or join the base session's if there are none. A class's test rows come with
     the session that learns it; the novel classes' come with the last. Rows are shuffled.
+
+    `listed` gives the session whose shot list names each row, or -1. The lists then decide the
+    order of the classes and the shots of the few-shot sessions.
     """
     rng = np.random.default_rng(protocol.seed)
     order = np.unique(classes)
     if protocol.shuffle_classes:
         order = rng.permutation(order)
+    if listed is not None:
+        order = _listed_order(classes, listed, protocol)
     learnt = protocol.base_classes + protocol.steps * protocol.ways
     needed = learnt + protocol.novel_classes
     if needed > len(order):
@@ -51,7 +58,10 @@ def cut(classes: np.ndarray, is_test: np.ndarray, protocol: Protocol) -> list[Pa
         if step == 0:
             moved, train = np.split(train, [int(protocol.old_share * len(train))])
             strays.append(moved)
-        labelled[train[: protocol.shots if step else protocol.base_shots]] = True
+        if step and listed is not None:
+            labelled[train] = listed[train] == step
+        else:
+            labelled[train[: protocol.shots if step else protocol.base_shots]] = True
 
     dealt = np.concatenate(strays)
     session[dealt] = 1 + np.arange(len(dealt)) % protocol.steps if protocol.steps else 0
@@ -60,3 +70,15 @@ def cut(classes: np.ndarray, is_test: np.ndarray, protocol: Protocol) -> list[Pa
         Part(*(rng.permutation(np.flatnonzero(role & (session == step))) for role in roles))
         for step in range(protocol.steps + 1)
     ]
+
+
+def _listed_order(classes: np.ndarray, listed: np.ndarray, protocol: Protocol) -> np.ndarray:
+    by_step = [np.unique(classes[listed == step]) for step in range(protocol.steps + 1)]
+    order, counts = np.concatenate(by_step), [len(part) for part in by_step]
+    expected = [protocol.base_classes, *[protocol.ways] * protocol.steps]
+    if counts != expected or len(set(order)) < len(order):
+        raise NewkindError(
+            f"The shot lists hold {counts} classes a session, but the protocol needs {expected}, "
+            "each in one session only. Use the lists that were made for this dataset and row order."
+        )
+    return np.concatenate([order, np.setdiff1d(classes, order)])

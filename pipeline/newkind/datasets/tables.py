@@ -103,7 +103,7 @@ def _read_mat(path: Path) -> dict[str, Any]:
     from pymatreader import read_mat
 
     variables = {}
-    for name, value in read_mat(path).items():
+    for name, value in sorted(read_mat(path).items()):
         cells = value if isinstance(value, list) else []
         if cells and name.lower() in LABEL_VARIABLES and np.ndim(cells[0]) == 1:
             variables[name] = cells[0]  # some collections repeat the labels once per view

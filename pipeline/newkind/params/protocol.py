@@ -1,5 +1,7 @@
 """The `protocol` section: how a fully labelled benchmark is cut into sessions."""
 
+from pathlib import Path
+
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from newkind.params.base import Section
@@ -15,3 +17,4 @@ class Protocol(Section):
     old_share: float = Field(default=0.0, ge=0, lt=1)  # of each base class, moved to later pools
     shuffle_classes: bool = False
     seed: NonNegativeInt = 0
+    shot_lists: Path | None = None  # a folder of session_N.txt, in place of seeded shots

@@ -10,6 +10,19 @@ from newkind.params.extraction import Backbone, Extraction
 from newkind.params.protocol import Protocol
 from newkind.params.sessions import Indexing, Session, chain, check_name
 
+BuiltIn = Literal["digits", "cifar100", "cub200", "mini-imagenet", "imagenet"]
+Study = Literal[
+    "sessions",
+    "kmeans",
+    "components",
+    "base",
+    "tau",
+    "discovery",
+    "ablation",
+    "lambdas",
+    "convergence",
+]
+
 
 class TableView(Section):
     """A view that only tables bring, so that nothing has to be extracted."""
@@ -44,16 +57,23 @@ class Discovery(EstimatorSection):
     pool: Literal["unknown", "all"] = "unknown"
 
 
+class Studies(Section):
+    run: list[Study]
+    seeds: int = Field(default=5, ge=1, le=100)
+    paper: str | None = None  # the preset whose published figures are quoted
+
+
 class Params(Section):
     views: list[str] = Field(min_length=1)
     backbones: dict[str, Entry]
     sessions: dict[str, Session]
-    datasets: list[Literal["digits"]]
+    datasets: list[BuiltIn]
     protocol: Protocol | None
     index: Indexing
     extract: Extraction
     learn: Learning
     discover: Discovery
+    studies: Studies
 
     @property
     def chain(self) -> list[str]:
@@ -75,6 +95,15 @@ class Params(Section):
                 "Or add an entry for it."
             )
         return self.backbones[view]
+
+    def backbone(self, view: str) -> Backbone:
+        entry = self.entry(view)
+        if isinstance(entry, TableView):
+            raise NewkindError(
+                f"The view {view!r} comes from tables, so it cannot be had from images. "
+                "Use a backbone's name, or keep images and tables in separate projects."
+            )
+        return entry
 
     def table_column(self, view: str) -> str:
         """What a table calls this view."""

@@ -1,7 +1,7 @@
 """The `sessions` and `index` sections: what each session holds, and the order of learning."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from pydantic import Field, NonNegativeInt, PositiveInt
@@ -47,6 +47,10 @@ class Indexing(Section):
     max_unreadable: float = Field(default=0.1, ge=0, le=1)
     crops: int = Field(default=10, ge=0, le=100)
     few_shot: NonNegativeInt = 10  # labels per class, on average, up to which crops are added
+
+    def crops_for(self, labels: Collection[str]) -> int:
+        """Decided for a whole session, so that moving a label between classes embeds nothing."""
+        return self.crops if len(labels) <= self.few_shot * len(set(labels)) else 0
 
 
 def check_name(name: object, kind: str) -> None:

@@ -23,8 +23,7 @@ def run(params: Params) -> None:
     validate(params)
     remove_stale_features(params)
     # Only a notice: DVC stops at a missing folder by itself, unless told to allow it.
-    built = [layout.DATASETS / dataset for dataset in params.datasets]
-    absent = (s.absence for s in params.sessions.values() if s.absence and s.data not in built)
-    if notice := next(absent, None):
+    own = (s for s in params.sessions.values() if not s.labels.is_relative_to(layout.DATASETS))
+    if notice := next((session.absence for session in own if session.absence), None):
         print(notice)
     layout.CHECKED.touch()

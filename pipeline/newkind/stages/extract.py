@@ -7,8 +7,7 @@ import pandas as pd
 from newkind.arrays import blocks, read_rows
 from newkind.backbones import Embedder, Request
 from newkind.datasets.tables import read_table
-from newkind.errors import NewkindError
-from newkind.params.schema import Params, TableView
+from newkind.params.schema import Params
 from newkind.storage import layout
 from newkind.storage.features import write_features
 from newkind.storage.manifests import read_manifest
@@ -20,7 +19,7 @@ def run(params: Params, session: str, view: str) -> None:
         _copy_from_tables(params, session, view, samples)
         return
     wanted = requests(samples)
-    embedder = embedder_for(params, view)
+    embedder = Embedder(params.backbone(view), params.extract)
     write_features(
         layout.features(session, view),
         embedder.embed(wanted),
@@ -38,16 +37,6 @@ def requests(samples: pd.DataFrame) -> list[Request]:
         for digest, path, crops in zip(samples.id, samples.path, samples.crops, strict=True)
         for crop in range(int(crops) + 1)
     ]
-
-
-def embedder_for(params: Params, view: str) -> Embedder:
-    entry = params.entry(view)
-    if isinstance(entry, TableView):
-        raise NewkindError(
-            f"The view {view!r} comes from tables, so it cannot be had from images. "
-            "Use a backbone's name, or keep images and tables in separate projects."
-        )
-    return Embedder(entry, params.extract)
 
 
 def _copy_from_tables(params: Params, session: str, view: str, samples: pd.DataFrame) -> None:

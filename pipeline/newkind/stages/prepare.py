@@ -1,11 +1,20 @@
 """Write a built-in dataset under data/datasets."""
 
+from newkind.datasets import published
 from newkind.datasets.digits import write_digits
 from newkind.params.schema import Params
 from newkind.storage import layout
+from newkind.storage.atomic import replacing_folder
 
-WRITERS = {"digits": write_digits}
+WRITERS = {
+    "digits": lambda raw, folder: write_digits(folder),
+    "cifar100": published.write_cifar100,
+    "cub200": published.write_cub200,
+    "mini-imagenet": published.write_mini_imagenet,
+    "imagenet": published.write_imagenet,
+}
 
 
 def run(params: Params, dataset: str) -> None:
-    WRITERS[dataset](layout.DATASETS / dataset)
+    with replacing_folder(layout.DATASETS / dataset) as scratch:
+        WRITERS[dataset](layout.RAW, scratch)

@@ -2,9 +2,12 @@
 
 from pathlib import Path
 
+RAW = Path("data/raw")
 DATASETS = Path("data/datasets")
 MANIFESTS = Path("data/manifests")
 TRUTH = Path("data/truth")
+FINGERPRINTS = Path("data/fingerprints")
+WEIGHTS = Path("weights")
 FEATURES = Path("features")
 MODELS = Path("models")
 REPORTS = Path("reports")
@@ -23,6 +26,7 @@ PLOTS = REPORTS / "plots"
 PREDICTIONS = REPORTS / "evaluation/predictions.csv"
 SUSPECTS = REPORTS / "evaluation/suspects.csv"
 DETAILS = REPORTS / "evaluation/details.json"
+STUDIES = REPORTS / "studies"
 PAGE = REPORTS / "index.html"
 
 

@@ -28,11 +28,12 @@ stages:
   prepare:
     foreach: ${datasets}
     do:
-      desc: Write a built-in dataset as images
+      desc: Write a built-in dataset as images, or its label file
       cmd: newkind stage prepare ${item}
       deps:
         - ${code}/stages/prepare.py
         - ${code}/datasets/digits.py
+        - ${code}/datasets/published.py
       outs:
         - data/datasets/${item}
 
@@ -59,6 +60,19 @@ stages:
         - data/manifests/${key}
         - data/truth/${key}.csv
 
+  weights:
+    desc: Fingerprint each view's local weights
+    cmd: newkind stage weights
+    deps:
+      - weights
+      - ${code}/stages/weights.py
+      - ${code}/backbones/weights.py
+    params:
+      - views
+      - backbones
+    outs:
+      - data/fingerprints
+
   extract:
     matrix:
       session: ${sessions}
@@ -67,6 +81,7 @@ stages:
     cmd: newkind stage extract ${item.session} ${item.view}
     deps:
       - data/manifests/${item.session}/samples.csv
+      - data/fingerprints/${item.view}.txt
       - ${code}/stages/extract.py
       - ${code}/backbones
       - ${code}/datasets/tables.py
@@ -179,3 +194,30 @@ stages:
       - ${code}/storage
     outs:
       - reports/index.html
+
+  study:
+    foreach: ${studies.run}
+    do:
+      desc: Repeat one of the papers' tables over several seeds
+      cmd: newkind stage study ${item}
+      deps:
+        - features
+        - data/manifests
+        - data/truth
+        - ${code}/stages/study.py
+        - ${code}/stages/estimators.py
+        - ${code}/arrays.py
+        - ${code}/datasets
+        - ${code}/discovery
+        - ${code}/evaluation
+        - ${code}/learning
+        - ${code}/studies
+      params:
+        - views
+        - protocol
+        - learn
+        - discover
+        - studies.seeds
+        - studies.paper
+      outs:
+        - reports/studies/${item}

@@ -40,5 +40,10 @@ discover:
   pool: unknown # cluster the unlabelled images flagged as unknown, or all
   random_state: 0
 
+studies: # for a benchmark; see `newkind preset`
+  run: [] # the papers' tables that `dvc repro` makes
+  seeds: 5
+  paper: null # the preset whose published figures are quoted
+
 # `newkind add-session` and `newkind accept` append here.
 sessions: {}

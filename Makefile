@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+export DVC_NO_ANALYTICS := 1
+
+.PHONY: run test lint
+
+run: .venv/.installed
+	@test -e .git || git init --quiet
+	"$(BIN)/dvc" repro
+
+test: .venv/.installed-dev
+	"$(BIN)/pytest"
+
+lint: .venv/.installed-dev
+	"$(BIN)/ruff" check
+	"$(BIN)/ruff" format --check
+	"$(BIN)/mypy"
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	"$(BIN)/pip" install --constraint constraints.txt --editable .
+	touch $@
+
+.venv/.installed-dev: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	"$(BIN)/pip" install --constraint constraints.txt --editable ".[dev,ray,s3]"
+	touch $@ .venv/.installed

@@ -1,0 +1,64 @@
+"""Setting params.yaml up for one of the papers' benchmarks."""
+
+from contextlib import chdir
+from pathlib import Path
+from typing import Any, get_args
+
+from ruamel.yaml import YAML
+
+from newkind.cli.project import project_root
+from newkind.cli.sessions import from_root, one_line, use_table_views
+from newkind.datasets.tables import read_table
+from newkind.errors import NewkindError, suggest
+from newkind.params.file import editing_params, load_params
+from newkind.params.schema import BuiltIn
+from newkind.params.sessions import INIT
+
+
+def select_preset(name: str, data: Path | None) -> None:
+    presets = YAML(typ="safe").load(Path(__file__).with_name("presets.yaml"))
+    if name not in presets:
+        raise NewkindError(f"There is no preset {name!r}. {suggest(name, presets)}")
+    root = project_root()
+    if data and not data.exists():
+        raise NewkindError(f"{data} does not exist. Check the path.")
+    own = from_root(data, root).as_posix() if data else None
+    preset = presets[name] | ({"data": own, "labels": own} if own else {})
+
+    with chdir(root), editing_params() as document:
+        if any(session.part is None for session in load_params().sessions.values()):
+            raise NewkindError(
+                "A preset replaces all sessions, and this project has sessions of its own. "
+                "Make another project for the benchmark: newkind init DIR"
+            )
+        document["datasets"][:] = [name] if name in get_args(BuiltIn) and not own else []
+        if "protocol" in preset:
+            document["views"][:] = preset["views"]
+            document["discover"].update(n_clusters="auto", pool="unknown")
+            protocol, studies = preset["protocol"], [] if name == "digits" else ["sessions"]
+        else:
+            protocol, studies = _halves(document, Path(preset["data"])), ["discovery"]
+        document["protocol"] = one_line(protocol)
+        document["studies"]["run"][:] = studies
+        document["studies"]["paper"] = name
+        _write_sessions(document["sessions"], preset, protocol.get("steps", 0))
+    print(f"params.yaml now runs {name}. Next: dvc repro")
+
+
+def _halves(document: Any, path: Path) -> dict[str, int]:
+    if not path.exists():
+        raise NewkindError(f"Put the dataset's file at {path}, or name it with --data.")
+    table = read_table(path)
+    use_table_views(document, list(table.views))
+    known = len(table.classes) // 2
+    document["discover"]["n_clusters"] = len(table.classes) - known
+    return {"base_classes": known, "novel_classes": len(table.classes) - known}
+
+
+def _write_sessions(sessions: Any, preset: dict[str, Any], steps: int) -> None:
+    names = [INIT, "base", *(f"s{step}" for step in range(1, steps + 1))]
+    files = {"data": preset["data"], "labels": preset.get("labels", preset["data"])}
+    sessions.clear()
+    sessions.fa.set_block_style()
+    for part, name in enumerate(names[1:]):
+        sessions[name] = one_line({"after": names[part], **files, "part": part})

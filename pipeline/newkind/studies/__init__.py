@@ -1,0 +1,1 @@
+"""The papers' tables and studies, repeated over seeds on a benchmark that is held in memory."""
