@@ -107,6 +107,8 @@ def test_csv_views_are_joined_by_id(tmp_path):
     [
         "id,a,b\np1,1.5,2\np2,-3,4e-1\n",
         "p1,1.5,2\np2,-3,0.4\n",
+        "a,b,id\n1.5,2,p1\n\N{MINUS SIGN}3,0.4,p2\n",
+        "p1\t1,5\t2,0\np2\t-3,0\t0,4\n",
         ",0,1\np1,1.5,2\np2,-3,0.4\n",
         "Sample ID;a;b\r\np1;1,5;2\r\n;;\r\np2;-3;0,4\r\n",
         "id\ta\tb\np1\t1,5\t2\np2\t-3\t0,4\n",
@@ -129,6 +131,8 @@ def test_view_csv_reads_the_same_however_it_was_saved(tmp_path, content):
         ("id,a,b\np1,1,\np2,1,2\n", "line 2, column 3"),
         ("id,a\np1,NA\n", "'NA' is not a number"),
         ("id,a\np1,1\np1,2\n", "also on line 2"),
+        ("id,a\np1,1\nTotal,1\n", "remove totals"),
+        ("0.5,1\n0.25,1\n", "does not look like a sample id"),
         ("id,a\n", "no rows of numbers"),
     ],
 )

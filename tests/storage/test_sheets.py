@@ -26,6 +26,7 @@ SAVED_AS = {
     "empty rows": CLEAN.replace("\n", "\n\n,\n").encode(),
     "trailing separators": CLEAN.replace("\n", ",,\n").encode(),
     "spaces and quotes": CLEAN.replace(",crème", ', "crème" ').encode(),
+    "invisible characters": CLEAN.replace("crème", "\xa0cr\u200bème").encode(),
     "short row": CLEAN.replace("b.jpg,", "b.jpg").encode(),
     "minus one": CLEAN.replace("b.jpg,", "b.jpg,-1").encode(),
     "repeated header": CLEAN.replace("b.jpg", "path,label\nb.jpg").encode(),

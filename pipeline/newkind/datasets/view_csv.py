@@ -1,4 +1,4 @@
-"""One view as a CSV file: a sample id and then numbers on each row."""
+"""One view as a CSV file: a sample id and numbers on each row."""
 
 import re
 from pathlib import Path
@@ -11,6 +11,7 @@ from newkind.errors import NewkindError
 from newkind.storage.sheets import Row, heading, read_sheet
 
 _NUMERIC = re.compile(r"[-+]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?")
+_NOT_AN_ID = re.compile(r"|(grand )?totals?|sum|mean|average|-?\d*[.,]\d+(e[-+]?\d+)?", re.I)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
@@ -25,6 +26,11 @@ def read_view_csv(path: Path) -> tuple[list[str], np.ndarray]:
     values = np.empty((len(rows), width - 1), np.float32)
     first_line: dict[str, int] = {}
     for i, (line, cells) in enumerate(rows):
+        if _NOT_AN_ID.fullmatch(cells[0]):
+            raise NewkindError(
+                f"{path}, line {line}: {cells[0]!r} does not look like a sample id. "
+                "Start each row with its id, and remove totals."
+            )
         if first_line.setdefault(cells[0], line) != line:
             raise NewkindError(
                 f"{path}, line {line}: the id {cells[0]!r} is also on line {first_line[cells[0]]}. "
@@ -33,7 +39,8 @@ def read_view_csv(path: Path) -> tuple[list[str], np.ndarray]:
         numbers = [*cells[1:], *[""] * (width - len(cells))]
         for column, cell in enumerate(numbers):
             try:
-                values[i, column] = float(cell.replace(",", ".") if decimal_comma else cell)
+                number = cell.replace("\N{MINUS SIGN}", "-")
+                values[i, column] = float(number.replace(",", ".") if decimal_comma else number)
             except ValueError:
                 raise NewkindError(
                     f"{path}, line {line}, column {column + 2}: {cell!r} is not a number. "
@@ -43,10 +50,9 @@ def read_view_csv(path: Path) -> tuple[list[str], np.ndarray]:
 
 
 def _fit(rows: list[Row]) -> float:
-    """How well a separator fits: it leaves nothing but numbers after the id."""
-    numeric = [len(cells) > 1 and _is_numeric(cells[1:]) for _, cells in rows]
-    # Splitting `a;1,5` at the comma also leaves a number, but puts the real separator in the id.
-    return sum(numeric) - sum(bool(re.search(r"[;\t|]", cells[0])) for _, cells in rows) / 2
+    """How well a separator fits: it splits rows, and leaves no other separator in them."""
+    # Splitting `a;1,5` at the comma also leaves a number, but keeps the real separator in a cell.
+    return sum((len(cells) > 1) - bool(re.search("[;|]", "".join(cells))) / 2 for _, cells in rows)
 
 
 def _is_numeric(cells: list[str]) -> bool:
@@ -68,7 +74,9 @@ def _data_rows(rows: list[Row]) -> list[Row]:
     first = rows[start].cells
     named = heading(first[0]) in ("", *NAME_HEADINGS)
     if named or not any(_NUMERIC.fullmatch(cell) for cell in first[1:]):
-        return [row for row in rows[start:] if row.cells != first]
+        at = next((i for i, cell in enumerate(first) if heading(cell) in NAME_HEADINGS), 0)
+        below = (row for row in rows[start:] if row.cells != first)
+        return [Row(n, [*cells[at : at + 1], *cells[:at], *cells[at + 1 :]]) for n, cells in below]
     return [row for row in rows if row.line >= rows[start].line or _is_short_data(row)]
 
 

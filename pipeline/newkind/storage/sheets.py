@@ -12,7 +12,7 @@ from typing import NamedTuple
 from newkind.errors import NewkindError
 from newkind.storage.atomic import replacing
 
-SEPARATORS = ",;\t|"
+SEPARATORS = "\t;,|"  # the first wins a tie
 HEADER_WITHIN = 50  # rows
 
 # A spreadsheet runs a cell that starts like this. A leading apostrophe makes it text.
@@ -49,8 +49,9 @@ def from_text(cell: str) -> str:
 
 
 def tidy(name: str) -> str:
-    """A name without outer spaces, and with accents spelt as one character, unlike macOS's."""
-    return unicodedata.normalize("NFC", name.strip())
+    """A name with plain, single, inner spaces, and accents as one character, unlike macOS's."""
+    visible = re.sub("[\0\u200b\ufeff]", "", name)
+    return unicodedata.normalize("NFC", re.sub(r"[^\S\n]+", " ", visible).strip())
 
 
 def read_sheet(path: Path, score: Callable[[list[Row]], float]) -> tuple[list[Row], str]:
