@@ -6,9 +6,9 @@ from newkind.learning.calibration import calibrate
 from newkind.learning.device import Device
 from newkind.learning.metric import learn_metric
 from newkind.learning.mixture import Clusters, clusters_of, freedom, separation
-from newkind.learning.moments import Components, sketched_components
+from newkind.learning.moments import Components, pooled_components, sketched_components
 from newkind.learning.names import Vocabulary, directions, name_hints
-from newkind.learning.novelty import Strays, stray_claims
+from newkind.learning.novelty import Strays
 from newkind.learning.pool import Claims, Partition, partition
 from newkind.learning.ppca import Bank, joined, model, placed
 from newkind.learning.session import Session
@@ -17,8 +17,8 @@ from newkind.learning.space import Space
 from newkind.learning.state import State
 from newkind.learning.strays import MIN_ROWS
 
-RANK = 20
-SHAPE_ROWS = 200  # a class with this many rows has its own variances halved, as they are noisy
+RANK_PER_VIEW, MAX_RANK = 20, 32
+SHAPE_ROWS = 60  # a class with this many rows has its own variances halved, as they are noisy
 MAX_STRAYS = 512
 NAME_PULL = 1.0
 
@@ -57,8 +57,7 @@ def learn(
         device,
         relative=True,
     )
-    stray_bank, counts = fitter.stray_models(strays, found)
-    strays = Strays(stray_bank, counts, stray_claims(bank, stray_bank, calibration, rng, device))
+    strays = fitter.stray_models(strays, found)
     return State(state.space, bank, calibration, strays, vocabulary, state.spread), found.trace
 
 
@@ -83,8 +82,12 @@ def _start(
     metric = learn_metric(session, grouping, rng, device)
     rows = metric.space.embed_all(session.views, device)
     rows[metric.sample] = metric.rows
-    rank = RANK if settings.q is None else settings.q
+    rank = min(RANK_PER_VIEW * len(session.views), MAX_RANK) if settings.q is None else settings.q
     return State.empty(metric.space, rank)._replace(spread=metric.spread), rows
+
+
+def shape_trust(n: float) -> float:
+    return 1 / (1 + (SHAPE_ROWS / n) ** 2)
 
 
 class _Fitter:
@@ -108,37 +111,36 @@ class _Fitter:
 
     def regularised(self, found: Components, n: float) -> Bank:
         """Few rows leave a class nearly round, as the whitened average class is."""
-        variances = found.variances[: self.rank] * n / (n + SHAPE_ROWS)
+        variances = found.variances[: self.rank] * shape_trust(n)
         bank = model(found.mean, variances, found.axes, self.noise, self.rank)
         log_determinant = np.log1p(variances / self.noise).sum()
         bank.offsets[0] = log_determinant * freedom(self.width) / self.width  # tempered as well
         return bank
 
     def class_model(self, members: np.ndarray, hint: np.ndarray) -> Bank:
-        found = sketched_components(self.rows[members], self.rank, self.device)
+        found = self.components(members)
         reliability = self.between / (self.between + self.spread / len(members))
         mean = reliability * found.mean + (1 - reliability) * NAME_PULL * self.noise * hint
         return self.regularised(found._replace(mean=mean), len(members))
 
-    def stray_models(self, strays: Strays, found: Partition) -> tuple[Bank, np.ndarray]:
+    def stray_models(self, strays: Strays, found: Partition) -> Strays:
         """Stray clusters are not classes, so each goes on learning from the rows that it takes."""
         models, counts = [strays.bank.take(slice(0))], []
-        for origin, index in zip(found.origins, found.strays, strict=True):
-            earlier = strays.counts[origin] if origin >= 0 else 0
-            if earlier and not len(index):
-                models.append(strays.bank.take([origin]))
-            elif earlier + len(index) >= MIN_ROWS:
-                x = self.rows[index]
-                past = self.summary(strays.bank.take([origin]), earlier) if earlier else None
-                both = sketched_components(x, self.rank, self.device, past, earlier)
-                models.append(self.regularised(both, earlier + len(index)))
-            else:
-                continue
-            counts.append(earlier + len(index))
+        for origins, index in zip(found.origins, found.strays, strict=True):
+            n = len(index) + strays.counts[origins].sum()
+            if n >= MIN_ROWS:
+                parts = [(self.summary(strays, j), strays.counts[j]) for j in origins]
+                if len(index):
+                    parts.append((self.components(index), len(index)))
+                models.append(self.regularised(pooled_components(parts), n))
+                counts.append(n)
         largest = np.sort(np.argsort(counts, kind="stable")[::-1][:MAX_STRAYS])
-        return joined(models).take(largest), np.array(counts, np.float32)[largest]
+        return Strays(joined(models).take(largest), np.array(counts, np.float32)[largest])
 
-    def summary(self, bank: Bank, n: float) -> Components:
+    def components(self, index: np.ndarray) -> Components:
+        return sketched_components(self.rows[index], self.rank, self.device)
+
+    def summary(self, strays: Strays, j: int) -> Components:
         """The inverse of `regularised`."""
-        variances, axes = bank.shape_of(0)
-        return Components(bank.means[0], variances * (n + SHAPE_ROWS) / n, axes)
+        variances, axes = strays.bank.shape_of(j)
+        return Components(strays.bank.means[j], variances / shape_trust(strays.counts[j]), axes)

@@ -5,7 +5,8 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
 from newkind.learning.device import Device
 from newkind.learning.ppca import Bank, Scorer, placed
@@ -14,7 +15,7 @@ from newkind.learning.session import Session
 FOLDS = 5
 KEPT_SCORES = 40  # held-out scores per class
 LEVEL_PRIOR = 4  # rows' worth of trust that a class is as tight as the others
-TEMPERATURES = np.geomspace(0.01, 1000, 41, dtype=np.float32)
+TEMPERATURES = np.geomspace(0.01, 1000, 61, dtype=np.float32)
 
 
 class Calibration(NamedTuple):
@@ -49,7 +50,9 @@ def calibrate(
     scorer, added = Scorer(bank, device), Calibration.empty(len(members))
     doubt = 1 / (2 + sum(len(session.originals(index)) for index in session.labelled))
     for k, place in enumerate(session.fitted):
-        images, own = held_out(rows, members[k], session.original, partial(fit, k), rng, device)
+        images, own = held_out(
+            rows, members[k], session.labelled[k], session.original, partial(fit, k), rng, device
+        )
         scores = scorer.all(rows, images)
         scores[:, place] = own
         added.scores[k, : len(images)] = scores.min(axis=1)
@@ -73,26 +76,52 @@ def _levelled(added: Calibration, earlier: np.ndarray) -> Calibration:
 def held_out(
     rows: np.ndarray,
     members: np.ndarray,
+    labelled: np.ndarray,
     original: np.ndarray,
     fit: Callable[[np.ndarray], Bank],
     rng: np.random.Generator,
     device: Device,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Some of a class's images, and their scores under fits that saw no crop of them."""
-    images = rng.permutation(members[original[members] == members])
+    images = members[original[members] == members]
     if len(images) < 2:
         return images[:0], np.zeros(0)
-    fold_size = min(-(-len(images) // FOLDS), KEPT_SCORES)
-    images = images[:KEPT_SCORES]
-    scores = [
-        Scorer(fit(members[~np.isin(original[members], fold)]), device).all(rows, fold)[:, 0]
-        for fold in np.split(images, range(fold_size, len(images), fold_size))
-    ]
-    return images, np.concatenate(scores)
+    images = rng.permutation(images)
+    images = images[np.argsort(~np.isin(images, labelled), kind="stable")]  # labelled ones first
+    plenty = len(images) >= FOLDS * KEPT_SCORES
+    fold = np.arange(len(images)) >= KEPT_SCORES if plenty else folds(rows[images], rng)
+    tested, scores = images[:KEPT_SCORES], np.empty(min(len(images), KEPT_SCORES))
+    for f in np.unique(fold[:KEPT_SCORES]):
+        blind = fit(members[~np.isin(original[members], images[fold == f])])
+        held = fold[:KEPT_SCORES] == f
+        scores[held] = Scorer(blind, device).all(rows, tested[held])[:, 0]
+    return tested, scores
+
+
+def folds(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A fold for each of one class's rows. Two rows or more never all share one.
+
+    A small class's rows stay with their nearest neighbours. They are often photos of one object
+    on one occasion, and would vouch for each other as no later photo can.
+    """
+    family = np.arange(len(x))
+    if 2 * FOLDS <= len(x) < FOLDS * KEPT_SCORES:
+        distances = np.vecdot(x, x) - 2 * x @ x.T
+        np.fill_diagonal(distances, np.inf)
+        links = csr_array(
+            (np.ones(len(x)), distances.argmin(axis=1), np.arange(len(x) + 1)), (len(x), len(x))
+        )
+        found = connected_components(links, directed=False)[1]
+        if 2 * np.bincount(found).max() <= len(x):
+            family = found
+    return rng.permutation(family.max(initial=-1) + 1)[family] % FOLDS
 
 
 def probabilities(scores: np.ndarray, temperature: float | np.ndarray) -> np.ndarray:
-    return softmax(scores / (-2 * temperature), axis=-1)
+    """A softmax with the tails of a Student distribution, since real classes have them too."""
+    odds = 1 / (1 + (scores - scores.min(axis=-1, keepdims=True)) / (12 * temperature))
+    odds = np.square(odds * odds * odds)
+    return odds / odds.sum(axis=-1, keepdims=True)
 
 
 def confidence_losses(scores: np.ndarray, truth: int, doubt: float) -> np.ndarray:
@@ -102,6 +131,5 @@ def confidence_losses(scores: np.ndarray, truth: int, doubt: float) -> np.ndarra
     right do not call for certainty.
     """
     target = np.where(scores.argmin(axis=1) == truth, 1 - doubt, doubt)
-    rivals = np.sort(scores.astype(np.float64), axis=1)[:, :32]  # the rest add next to nothing
-    top = probabilities(rivals, TEMPERATURES[:, None, None])[..., 0].clip(1e-12, 1 - 1e-12)
+    top = probabilities(scores, TEMPERATURES[:, None, None]).max(axis=-1).clip(1e-6, 1 - 1e-6)
     return -(target * np.log(top) + (1 - target) * np.log1p(-top)).sum(axis=1)

@@ -135,7 +135,10 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
         """Best class, confidence, unknown score and flag, in one pass and little memory."""
         views = self._matched(views)
         n_rows, calibration = count_rows(views), self._state.calibration
-        temperature, tie = calibration.temperature(), novelty.tie_score(calibration)
+        temperature, tie = (
+            calibration.temperature(),
+            novelty.tie_score(calibration, self._state.strays),
+        )
         best, (confidence, unknown) = np.empty(n_rows, int), np.empty((2, n_rows))
         for part, both in self._scores(views, joined([self._state.bank, self._state.strays.bank])):
             scores, stray_scores = np.split(both, [len(self.classes_)], axis=1)

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
+from sklearn.metrics.pairwise import euclidean_distances
 
+from newkind.learning.calibration import FOLDS, folds
 from newkind.learning.device import Device
 from newkind.learning.mixture import clusters_of
 from newkind.learning.session import Session
@@ -14,7 +16,7 @@ from newkind.learning.space import Columns, Space, column_moments, gather
 from newkind.learning.sphere import Sphere, whitening
 
 ROWS_PER_COLUMN, MIN_ROWS, MAX_CELLS = 40, 4096, 2**25  # the size of the sample
-FOLDS = 5
+SH0, SH1, STRESS = 0.02, 0.6, 0.4
 PLENTY = 16  # with this many rows per column, a whitener hardly flatters the rows that it saw
 ROUNDS = 2
 WEIGHING_ROWS = 2000
@@ -39,20 +41,29 @@ def learn_metric(
     views = [scale(x, Device("cpu")) for scale, x in zip(columns, views, strict=True)]
 
     def weighed(
-        fits: list[tuple[Sphere, np.ndarray]], groups: list[np.ndarray]
+        fits: list[tuple[Sphere, np.ndarray]], groups: list[np.ndarray], fold: np.ndarray
     ) -> tuple[Space, np.ndarray]:
         spheres, pieces = zip(*fits, strict=True)
-        weights = view_weights(pieces, labelled, groups)
+        weights = view_weights(pieces, labelled, groups[: len(labelled)], fold)
         rows = np.hstack([x * float(w) ** 0.5 for x, w in zip(pieces, weights, strict=True)])
         return Space(columns, spheres, weights), rows
 
+    def folded(groups: list[np.ndarray]) -> np.ndarray:
+        fold = np.zeros(len(sample), int)
+        for k, index in enumerate(groups):
+            alike = np.hstack([x[index] / x.shape[1] ** 0.5 for x in views])
+            fold[index] = (folds(alike, rng) + k) % FOLDS
+        return fold
+
     groups = labelled
     if len(pool):  # few labels cannot show how a class varies, so the pool is sorted to find out
-        space, rows = weighed([_mapped(x, whitening(x, 1, device), device) for x in views], groups)
+        fits = [_mapped(x, whitening(x, 1, device), device) for x in views]
+        space, rows = weighed(fits, groups, folded(groups))
     for _ in range(ROUNDS if len(pool) else 1):
         if len(pool):
             groups = grouping(space, rows, labelled, pool)
-        space, rows = weighed([_within(x, groups, device) for x in views], groups)
+        fold = folded(groups)
+        space, rows = weighed([_within(x, groups, fold, device) for x in views], groups, fold)
     residuals, freedom = _residuals(rows, groups)
     spread = (np.vecdot(residuals, residuals).sum() + 0.5) / (freedom + 1)  # rows have length 1
     return Metric(space, float(spread), sample, rows)
@@ -98,35 +109,40 @@ def _mapped(x: np.ndarray, sphere: Sphere, device: Device) -> tuple[Sphere, np.n
     return sphere, sphere.polar(whitened, Device("cpu"))
 
 
-def _within(x: np.ndarray, groups: list[np.ndarray], device: Device) -> tuple[Sphere, np.ndarray]:
+def _within(
+    x: np.ndarray, groups: list[np.ndarray], fold: np.ndarray, device: Device
+) -> tuple[Sphere, np.ndarray]:
     """The whitener of the groups' pooled covariance, and `x` as it would map unseen rows."""
-    residuals, freedom = _residuals(x, groups)
-    shrinkage = 0.02 + 0.6 * x.shape[1] / max(freedom, 1)
-    sphere = whitening(residuals, shrinkage, device)
-    if freedom >= PLENTY * x.shape[1]:
+    shrinkage = SH0 + SH1 * x.shape[1] / max(sum(max(len(index) - 1, 0) for index in groups), 1)
+
+    def fit(groups: list[np.ndarray]) -> Sphere:
+        sphere = whitening(_residuals(x, groups)[0], shrinkage, device)
+        return sphere.stressed(clusters_of(x, groups).means, STRESS)
+
+    sphere = fit(groups)
+    if sum(map(len, groups)) >= PLENTY * x.shape[1]:
         return _mapped(x, sphere, device)
-    fold, whitened = np.zeros(len(x), int), np.empty_like(x)
-    order = np.concatenate(groups)
-    fold[order] = np.arange(len(order)) % FOLDS
+    whitened = np.empty_like(x)
     for f in range(FOLDS):
-        rest, _ = _residuals(x, [index[fold[index] != f] for index in groups])
-        unseen = device.put(x[fold == f])
-        whitened[fold == f] = device.get(whitening(rest, shrinkage, device).whiten(unseen, device))
+        unseen, blind = device.put(x[fold == f]), fit([index[fold[index] != f] for index in groups])
+        whitened[fold == f] = device.get(blind.whiten(unseen, device))
     sphere = sphere.sized(whitened)
     return sphere, sphere.polar(whitened, Device("cpu"))
 
 
 def view_weights(
-    views: tuple[np.ndarray, ...], labelled: list[np.ndarray], groups: list[np.ndarray]
+    views: tuple[np.ndarray, ...],
+    labelled: list[np.ndarray],
+    groups: list[np.ndarray],
+    fold: np.ndarray,
 ) -> np.ndarray:
     """The weights under which left-out labelled rows are likeliest, held gently near equal."""
     each = -(-WEIGHING_ROWS // len(labelled))
-    groups = groups[: len(labelled)]
     tested = [index[: each * (len(g) > 1)] for index, g in zip(labelled, groups, strict=True)]
     truth = np.repeat(np.arange(len(tested)), [len(index) for index in tested])
     if len(views) == 1 or len(labelled) == 1 or not len(truth):
         return np.full(len(views), 1 / len(views))
-    distances = np.stack([_left_out(x, np.concatenate(tested), truth, groups) for x in views])
+    distances = np.stack([_left_out(x, np.concatenate(tested), truth, groups, fold) for x in views])
     own = np.arange(len(truth)), truth
     distances /= np.sqrt(np.square(distances).mean()) + 1e-12
 
@@ -144,15 +160,16 @@ def view_weights(
 
 
 def _left_out(
-    x: np.ndarray, index: np.ndarray, truth: np.ndarray, groups: list[np.ndarray]
+    x: np.ndarray, index: np.ndarray, truth: np.ndarray, groups: list[np.ndarray], fold: np.ndarray
 ) -> np.ndarray:
-    """How much farther each row is from each class's mean than from its own, fitted without it."""
-    clusters, own = clusters_of(x, groups), (np.arange(len(truth)), truth)
-    means, counts, rows = clusters.means, clusters.counts, x[index]
-    distances = np.vecdot(rows, rows)[:, None] - 2 * rows @ means.T + np.vecdot(means, means)
-    distances[own] *= (counts[truth] / (counts[truth] - 1)) ** 2
-    support = np.tile(counts, (len(truth), 1))
-    support[own] -= 1
+    """How much farther each row is from each class than from its own, fitted without its fold."""
+    distances, support = np.empty((2, len(index), len(groups)))
+    for f in range(FOLDS):
+        held = fold[index] == f
+        rest = clusters_of(x, [g if len(g) == 1 else g[fold[g] != f] for g in groups])
+        distances[held] = euclidean_distances(x[index], rest.means, squared=True)[held]
+        support[held] = rest.counts
+    own = np.arange(len(truth)), truth
     spread = np.mean(distances[own] / (1 + 1 / support[own]))
     distances -= spread / support  # a mean of few rows is far from every row
-    return (distances - distances[own][:, None]).astype(np.float64)
+    return distances - distances[own][:, None]

@@ -91,7 +91,7 @@ class Mixture:
         )
         self.weights = sizes + 0.1
         self.weights[new] += 1 + sizes[new].sum() / max(self.n_new, 1)
-        self.weights[-1] = 0.1 + SCATTERED * sizes[self.n_new :].sum()
+        self.weights[-1] = 0.1 + SCATTERED * sizes[self.n_new :].sum() ** 2 / len(shares)
 
     def anchored(self, taken: Clusters, squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Means in which labels keep their say, and the number of rows that each is worth."""
@@ -152,7 +152,7 @@ class Mixture:
 
 
 def tilt(bank: Bank, hints: Bank) -> None:
-    """Add the log-odds `x . hints.means - hints.offsets` to the round models of `bank`, in place."""
+    """Add the log-odds `x . hints.means - hints.offsets` to these round models, in place."""
     shift = hints.means * bank.noise[:, None]
     bank.offsets[:] += 2 * hints.offsets - np.vecdot(2 * bank.means + shift, hints.means)
     bank.means[:] += shift

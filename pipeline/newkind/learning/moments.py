@@ -13,6 +13,7 @@ SPARE_AXES = 14  # iterated beside the wanted ones, whose convergence they speed
 TOLERANCE = 1e-3  # on each eigenpair's residual, relative to its eigenvalue
 MAX_ROUNDS = 12
 POWER_STEPS = 3
+FRINGE = 0.4
 MAX_GAIN = 1e5  # of one round's filter; more would drown the minor axes in float32 rounding
 
 
@@ -129,19 +130,29 @@ def components(rows: np.ndarray, members: np.ndarray, rank: int, device: Device)
     return averages.components(rank)
 
 
-def sketched_components(
-    x: np.ndarray, rank: int, device: Device, past: Components | None = None, n_past: float = 0
-) -> Components:
-    """Approximate components of the rows `x`, together with `n_past` rows known only by `past`.
+def _fringe_weights(distances: np.ndarray) -> np.ndarray:
+    """Mistakes are made at a class's fringe, so rows there have more say in its axes."""
+    standard = (distances - distances.mean()) / (distances.std() + 1e-12)
+    weights = np.exp(FRINGE * standard.clip(-2, 2))
+    return weights / weights.mean()
 
-    A few steps of subspace iteration on the rows themselves, which never forms a d x d matrix.
-    """
-    n, mean = len(x) + n_past, x.mean(axis=0)
+
+def pooled_components(parts: list[tuple[Components, float]]) -> Components:
+    """The components of several sets of rows together, from each one's components and size."""
+    total = sum(n for _, n in parts)
+    mean = np.sum([n / total * part.mean for part, n in parts], axis=0)
+    factors = [
+        np.sqrt(n / total) * np.vstack([np.sqrt(p.variances)[:, None] * p.axes, p.mean - mean])
+        for p, n in parts
+    ]
+    return Components(mean, *_row_axes(np.vstack(factors)))
+
+
+def sketched_components(x: np.ndarray, rank: int, device: Device) -> Components:
+    """Approximate components, by subspace iteration on the rows, with no d x d matrix."""
+    n, mean = len(x), x.mean(axis=0)
     x = x - mean
-    if past is not None:
-        gap = (past.mean - mean) * np.sqrt(n_past * len(x) / n)
-        x = np.vstack([x, gap, np.sqrt(n_past * past.variances)[:, None] * past.axes])
-        mean = mean + (past.mean - mean) * n_past / n
+    x *= np.sqrt(_fringe_weights(np.vecdot(x, x)))[:, None]
     size, xp = rank + rank // 2, device.xp
     if len(x) > 2 * size:
         rows = device.put(x)

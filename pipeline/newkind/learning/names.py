@@ -26,7 +26,7 @@ class Vocabulary(NamedTuple):
         sums, counts, differences = self.sums.copy(), self.counts.copy(), []
         for v, vectors in enumerate(names):
             units, width = unit(vectors), vectors.shape[1]
-            named = units.any(axis=1)
+            named = np.count_nonzero(units, axis=1) > 0
             sums[v, :width] += units.sum(axis=0)
             counts[v] += named.sum()
             difference = (units - sums[v, :width] / max(counts[v], 1)) * named[:, None]

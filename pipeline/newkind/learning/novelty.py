@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from newkind.learning.calibration import KEPT_SCORES, Calibration
-from newkind.learning.device import Device
-from newkind.learning.ppca import Bank, Scorer
+from newkind.learning.calibration import Calibration
+from newkind.learning.ppca import Bank
 
 NEVER = 1e30  # the threshold while no row could be held out; finite, so that JSON can hold it
-TIE = 0.95  # a row that a stray cluster fits as well as any class ranks at this share of known rows
+# Stray clusters also claim a few known rows, which cannot be counted, since earlier classes' rows
+# are gone. This share of the false alarms that `keep` allows is left for them.
+RESERVED = 1 / 3
+TIE = 0.95  # at this `keep`, a row is flagged as soon as a stray cluster fits it better
 
 
 class Strays(NamedTuple):
@@ -17,7 +19,6 @@ class Strays(NamedTuple):
 
     bank: Bank
     counts: np.ndarray  # (S,) rows in each
-    claims: np.ndarray  # (K, KEPT_SCORES) how much better these fit simulated rows of each class
 
 
 def unknown_scores(
@@ -30,36 +31,12 @@ def unknown_scores(
     return np.maximum(lowest - levels[best], claim + tie)
 
 
-def _quantile(scores: np.ndarray, share: float, default: float) -> float:
-    scores = scores[~np.isnan(scores)]
-    return float(np.quantile(scores, share, method="weibull")) if len(scores) else default
-
-
-def tie_score(calibration: Calibration) -> float:
-    return _quantile(calibration.scores, TIE, default=0)
-
-
-def threshold(calibration: Calibration, strays: Strays, keep: float) -> float:
+def threshold(calibration: Calibration, strays: Strays, keep: float, unset: float = NEVER) -> float:
     """The unknown score below which `keep` of the known rows fall."""
-    scores = calibration.scores
-    if strays.bank.size:
-        scores = np.maximum(scores, strays.claims + tie_score(calibration))
-    return _quantile(scores, keep, default=NEVER)
+    scores = calibration.scores[~np.isnan(calibration.scores)]
+    share = keep + (1 - keep) * RESERVED if strays.bank.size else keep
+    return float(np.quantile(scores, share, method="weibull")) if len(scores) else unset
 
 
-def stray_claims(
-    bank: Bank, strays: Bank, calibration: Calibration, rng: np.random.Generator, device: Device
-) -> np.ndarray:
-    """How far stray clusters reach into each class. Its rows are gone, so its model stands in."""
-    if not strays.size:
-        return np.zeros((0, KEPT_SCORES), np.float32)
-    scorer, width = Scorer(strays, device), bank.means.shape[1]
-    white = rng.standard_normal((KEPT_SCORES, width + bank.loadings.shape[1]), np.float32)
-    claims = np.empty((bank.size, KEPT_SCORES), np.float32)
-    for k in range(bank.size):
-        variances, axes = bank.shape_of(k)
-        residual = max(calibration.levels[k] - bank.offsets[k], 0) * bank.noise[k] / width
-        x = bank.means[k] + residual**0.5 * white[:, :width]
-        x = device.put(x + (white[:, width:] * np.sqrt(variances)) @ axes)
-        claims[k] = Scorer(bank.take([k]), device)(x)[:, 0] - scorer(x).min(axis=1)
-    return claims
+def tie_score(calibration: Calibration, strays: Strays) -> float:
+    return threshold(calibration, strays, TIE, unset=0)

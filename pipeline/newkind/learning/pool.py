@@ -9,9 +9,10 @@ from newkind.learning.graph import nearest_neighbours, spread_labels
 from newkind.learning.mixture import Clusters, Mixture, clusters_of
 from newkind.learning.ppca import Bank, Scorer
 from newkind.learning.session import members_of
-from newkind.learning.strays import add_free_clusters, dissolve_familiar
+from newkind.learning.strays import add_free_clusters, dissolve_familiar, stray_families
 
 MIN_SAMPLE, SAMPLE_PER_CLASS, MAX_SAMPLE = 4096, 80, 2**15  # pool rows that the mixture sees
+FAVOUR = 10
 GRAPH_LABELS = 20  # labelled rows of each class in the graph
 
 
@@ -28,7 +29,7 @@ class Claims(NamedTuple):
 class Partition(NamedTuple):
     classes: list[np.ndarray]  # pool rows of each class being fitted
     strays: list[np.ndarray]  # pool rows of each stray cluster
-    origins: np.ndarray  # each one's place among the earlier clusters, or -1
+    origins: list[np.ndarray]  # the earlier clusters that each one continues
     trace: list[float]
 
 
@@ -43,7 +44,7 @@ def partition(
     """Fit a mixture to a sample of the pool, then assign all of it."""
     n_new = len(claims.labelled)
     if len(pool) + n_new < 2 or not len(pool):
-        unchanged = np.arange(len(claims.strays.counts))
+        unchanged = list(np.arange(len(claims.strays.counts))[:, None])
         return Partition([pool[:0]] * n_new, [pool[:0]] * len(unchanged), unchanged, [])
     size = np.clip(SAMPLE_PER_CLASS * n_new, MIN_SAMPLE, MAX_SAMPLE)
     sample = np.sort(rng.permutation(pool)[:size])
@@ -71,6 +72,10 @@ def partition(
     origins = origins[dissolve_familiar(mixture, before, places, codes)]
     mixture.iterate(iterations - first - second)
 
+    mixture.weights[:n_new] *= FAVOUR
     best, _ = Scorer(mixture.bank(), device).nearest(rows, pool)
     members = [pool[index] for index in members_of(best, mixture.n_moving)]
-    return Partition(members[:n_new], members[n_new:], origins, mixture.trace)
+    families = stray_families(mixture)
+    strays = [np.concatenate([members[n_new + j] for j in family]) for family in families]
+    continued = [origins[family][origins[family] >= 0] for family in families]
+    return Partition(members[:n_new], strays, continued, mixture.trace)

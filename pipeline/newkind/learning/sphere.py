@@ -35,6 +35,14 @@ class Sphere(NamedTuple):
         last = xp.log(radii / self.radius) * (gain * self.radius_gain)
         return xp.concat([whitened * (gain / radii), last], axis=1)
 
+    def stressed(self, means: np.ndarray, gain: float) -> "Sphere":
+        """With the span of these class means stretched: other classes tend to differ there too."""
+        if self.left.shape[0] != self.left.shape[1]:
+            return self
+        _, lengths, axes = np.linalg.svd(means @ self.left, full_matrices=False)
+        shares = lengths**2 / (lengths**2 + np.mean(lengths**2) / 20 + 1e-12)
+        return self._replace(left=self.left + (self.left @ axes.T * (gain * shares)) @ axes)
+
     def sized(self, whitened: np.ndarray) -> "Sphere":
         """With the radius of these rows, whose log then varies no more than another column."""
         width = whitened.shape[1]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from newkind.learning.calibration import KEPT_SCORES, Calibration
+from newkind.learning.calibration import Calibration
 from newkind.learning.names import Vocabulary
 from newkind.learning.novelty import Strays
 from newkind.learning.ppca import Bank
@@ -23,7 +23,7 @@ class State(NamedTuple):
     @classmethod
     def empty(cls, space: Space, rank: int) -> "State":
         bank = Bank.empty(min(rank, space.width), space.width)
-        strays = Strays(bank, np.zeros(0, np.float32), np.zeros((0, KEPT_SCORES), np.float32))
+        strays = Strays(bank, np.zeros(0, np.float32))
         vocabulary = Vocabulary.empty([len(view.centre) for view in space.columns])
         return cls(space, bank, Calibration.empty(), strays, vocabulary, 0.0)
 

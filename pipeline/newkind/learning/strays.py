@@ -1,15 +1,19 @@
 """Finding clusters in a pool, and telling strays from mere parts of a known class."""
 
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
 
 from newkind.learning.mixture import Clusters, Mixture
 from newkind.learning.ppca import Scorer
+from newkind.learning.session import members_of
 
-MAX_FREE = 16  # clusters tried in a session, and one more for every two new classes
+MAX_FREE = 24  # clusters tried in a session, and one more for every two new classes
 MIN_GAIN = 20  # the log-likelihood that a cluster must add to be tried
 MIN_ROWS = 4
-KINSHIP = 0.65  # a cluster with more than this for a class is part of it
-LINK_WEIGHT, FULL_LINK = 1.5, 0.3
+KINSHIP = 0.85  # a cluster with more than this for a class is part of it
+LINK_WEIGHT, RIVAL_WEIGHT, LABEL_WEIGHT = 2, 3, 1 / 3
+MAX_MISSING = 4
+ALIKE = 0.7  # stray clusters this alike are modelled as one
 SAME = 0.9  # the likeness at which pool rows are taken for a frozen class
 
 
@@ -85,14 +89,23 @@ def dissolve_familiar(
     barred = (to_frozen < SAME) & ~(present & (whole.counts > 2 * mixture.taken.counts[new:, None]))
     rival = to_frozen.max(axis=1, initial=0)[:, None]
 
+    # The labels that would lie in a cluster if it were part of a class, less those that do.
+    labels, sizes = mixture.known.counts[:new], mixture.taken.counts
+    near = np.zeros((new, shares.shape[1]))
+    np.add.at(near, (codes[:, None], owner[places[: len(codes)]]), 1)
+    seen = (near / near.sum(axis=1, keepdims=True))[:, new:moving].T
+    expected = sizes[new:, None] / (sizes[new:, None] + sizes[:new] + labels)
+    missing = np.clip(labels * (expected - seen), 0, MAX_MISSING)
+
     classes = np.r_[:new, moving : moving + len(frozen)]
     taken = Clusters(mixture.taken.sums.copy(), mixture.taken.counts.copy())
     remains = np.ones(moving - new, bool)
     while remains.any():
         means, support = mixture.anchored(taken, taken.counts)
         alike = np.hstack([likeness(*free, means[:new], support[:new], mixture), to_frozen])
-        linked = np.minimum(links[new:moving, classes] / edges, FULL_LINK)
-        kinship = alike + LINK_WEIGHT * linked - np.maximum(rival - alike, 0)
+        linked = np.sqrt(links[new:moving, classes] / edges)
+        kinship = alike + LINK_WEIGHT * linked - RIVAL_WEIGHT * np.maximum(rival - alike, 0)
+        kinship[:, :new] -= LABEL_WEIGHT * missing
         kinship[:, new:][barred] = kinship[~remains] = -np.inf
         part, k = np.unravel_index(kinship.argmax(), kinship.shape)
         if kinship[part, k] < KINSHIP:
@@ -112,3 +125,14 @@ def dissolve_familiar(
     mixture.known = Clusters(*(np.delete(part, gone, axis=0) for part in mixture.known))
     mixture.maximise(np.delete(shares, gone, axis=1))
     return remains
+
+
+def stray_families(mixture: Mixture) -> list[np.ndarray]:
+    """The free clusters, grouped where they seem to be parts of one unlabelled class."""
+    free = mixture.means[mixture.n_new :], mixture.support[mixture.n_new :]
+    n = len(free[0])
+    if n < 2:
+        return list(np.arange(n)[:, None])
+    unlike = np.maximum(1 - likeness(*free, *free, mixture), 0)[np.triu_indices(n, 1)]
+    codes = fcluster(linkage(unlike, "complete"), 1 - ALIKE, "distance") - 1
+    return members_of(codes, codes.max() + 1)
