@@ -8,9 +8,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from newkind.arrays import as_labels, as_views
-from newkind.discovery import iicmvncd
+from newkind.discovery import adaptive, iicmvncd
 from newkind.discovery.grouping import Grouping
-from newkind.discovery.reading import read_view
 from newkind.discovery.summary import summarise
 from newkind.errors import NewkindError, suggest
 
@@ -97,13 +96,13 @@ class Discoverer(BaseEstimator):
                 "Lower it, set it to 'auto', or label the rows to be clustered -1."
             )
         if n_pool:
-            found = self._discover([read_view(*item) for item in named.items()], known, count)
+            found = self._discover(named, known, count)
             self.assignment_ = _largest_first(found.assignment, len(self.classes_))
             self.typicality_, self.clusters_ = summarise(
-                found.points, known, self.assignment_, self.classes_
+                found.points, found.known, self.assignment_, self.classes_
             )
         else:
-            found = Grouping(np.empty(0, np.int64), None, np.full(len(named), 1 / len(named)))
+            found = Grouping(np.empty(0, np.int64), None, known, np.full(len(named), 1 / len(named)))
             self.assignment_, self.typicality_, self.clusters_ = found.assignment, np.empty(0), []
         self.labels_ = np.maximum(self.assignment_ - len(self.classes_), -1)
         self.n_clusters_ = len(self.clusters_)
@@ -115,10 +114,15 @@ class Discoverer(BaseEstimator):
         """One cluster number per unlabelled row, in row order; -1 joins no novel cluster."""
         return self.fit(views, y).labels_
 
-    def _discover(self, views: list[Any], known: np.ndarray, count: int | None) -> Grouping:
+    def _discover(self, views: dict[str, Any], known: np.ndarray, count: int | None) -> Grouping:
         rng = np.random.default_rng(self.random_state)
+        if self.method == "adaptive":
+            return adaptive.discover(views, known, count, rng)
         if count is None:
-            raise NewkindError("n_clusters='auto' is not available yet. Give the count.")
+            found = adaptive.discover(views, known, count, rng)
+            count = len(np.unique(found.assignment[found.assignment > known.max()]))
+            if count == 0:
+                return found
         return iicmvncd.discover(
             views,
             known,

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from newkind.discovery.grouping import Grouping, dense, membership, squared_norms
-from newkind.discovery.reading import standardise
+from newkind.discovery.reading import read_view, standardise
 
 
 def update_basis(sums: np.ndarray, centroids: np.ndarray) -> np.ndarray:
@@ -179,7 +179,7 @@ def _converged(losses: list[float], tol: float) -> bool:
 
 
 def discover(
-    views: list[Any],
+    views: dict[str, Any],
     classes: np.ndarray,
     n_novel: int,
     rng: np.random.Generator,
@@ -191,15 +191,22 @@ def discover(
     tol: float,
 ) -> Grouping:
     """The restart with the lowest objective, from z-scored views and random novel clusters."""
-    solver = Solver([standardise(view) for view in views], classes, n_novel, lambda_1, lambda_2)
-    first = solver.n_known if n_novel else 0
-    even = first + np.arange(np.sum(classes < 0)) % (solver.k - first)
+    every = np.ones(len(classes), bool)
+    solver = Solver(
+        [standardise(read_view(name, view, every)) for name, view in views.items()],
+        classes,
+        n_novel,
+        lambda_1,
+        lambda_2,
+    )
+    even = solver.n_known + np.arange(np.sum(classes < 0)) % n_novel
     starts = np.array([rng.permutation(even) for _ in range(restarts)])
     best = min(solver.solve(starts, max_iter, tol), key=lambda restart: restart.losses[-1])
     points = solver.data * solver.column_weights(best).astype(np.float32)
     return Grouping(
         assignment=best.clusters[classes < 0],
         points=points.tocsr() if sparse.issparse(points) else points,
+        known=classes,
         view_weights=best.weights,
         objective=np.array(best.losses) + solver.lower_bound,
     )

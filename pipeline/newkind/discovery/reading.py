@@ -1,5 +1,6 @@
 """Views as finite float32 matrices in memory."""
 
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -7,17 +8,30 @@ from scipy import sparse
 
 from newkind.arrays import blocks, read_rows
 
+SPARSE_BELOW = 0.1
 
-def read_view(name: str, view: Any) -> Any:
-    """A float32 copy of the view, which stays sparse if it is."""
-    if not sparse.issparse(view):
-        copy = np.empty(view.shape, np.float32)
-        for rows in blocks(len(copy)):
-            copy[rows] = read_rows(name, view, rows)
-        return copy
+
+def read_view(name: str, view: Any, keep: np.ndarray) -> Any:
+    """A float32 copy of the rows that the mask `keep` selects. Every row is checked.
+
+    The copy is sparse if it is mostly zeros, whichever way the view is stored.
+    """
+    if sparse.issparse(view):
+        copy = _read_sparse(name, view)[np.flatnonzero(keep)]
+        return copy if copy.nnz < SPARSE_BELOW * prod(copy.shape) else copy.toarray()
+    copy, filled = np.empty((keep.sum(), view.shape[1]), np.float32), 0
+    for rows in blocks(len(keep)):
+        block = read_rows(name, view, rows)[keep[rows]]
+        copy[filled : filled + len(block)] = block
+        filled += len(block)
+    return sparse.csr_array(copy) if np.count_nonzero(copy) < SPARSE_BELOW * copy.size else copy
+
+
+def _read_sparse(name: str, view: Any) -> sparse.csr_array:
     with np.errstate(over="ignore"):
         matrix = sparse.csr_array(view, dtype=np.float32, copy=True)
     matrix.sum_duplicates()
+    matrix.eliminate_zeros()
     for entry in np.flatnonzero(~np.isfinite(matrix.data))[:1]:
         row = int(np.searchsorted(matrix.indptr, entry, side="right")) - 1
         read_rows(name, matrix, slice(row, row + 1))  # raises, naming the row and the column
