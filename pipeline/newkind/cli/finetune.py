@@ -5,11 +5,10 @@ from pathlib import Path
 
 from newkind.backbones import Request
 from newkind.cli.project import project_root
-from newkind.cli.sessions import one_line
 from newkind.datasets.index import index_session
 from newkind.errors import NewkindError
 from newkind.params.extraction import FOLDER
-from newkind.params.file import editing_params, load_params
+from newkind.params.file import editing_params, load_params, one_line
 from newkind.params.sessions import check_name
 from newkind.stages.check import require_sessions
 from newkind.storage import layout

@@ -7,10 +7,10 @@ from typing import Any, get_args
 from ruamel.yaml import YAML
 
 from newkind.cli.project import project_root
-from newkind.cli.sessions import from_root, one_line, use_table_views
+from newkind.cli.sessions import from_root, use_table_views
 from newkind.datasets.tables import read_table
 from newkind.errors import NewkindError, suggest
-from newkind.params.file import editing_params, load_params
+from newkind.params.file import editing_params, load_params, one_line
 from newkind.params.schema import BuiltIn
 from newkind.params.sessions import INIT
 
@@ -31,15 +31,15 @@ def select_preset(name: str, data: Path | None) -> None:
                 "A preset replaces all sessions, and this project has sessions of its own. "
                 "Make another project for the benchmark: newkind init DIR"
             )
-        document["datasets"][:] = [name] if name in get_args(BuiltIn) and not own else []
+        document["datasets"] = one_line([name] if name in get_args(BuiltIn) and not own else [])
         if "protocol" in preset:
-            document["views"][:] = preset["views"]
+            document["views"] = one_line(preset["views"])
             document["discover"].update(n_clusters="auto", pool="unknown")
             protocol, studies = preset["protocol"], [] if name == "digits" else ["sessions"]
         else:
             protocol, studies = _halves(document, Path(preset["data"])), ["discovery"]
         document["protocol"] = one_line(protocol)
-        document["studies"]["run"][:] = studies
+        document["studies"]["run"] = one_line(studies)
         document["studies"]["paper"] = name
         _write_sessions(document["sessions"], preset, protocol.get("steps", 0))
     print(f"params.yaml now runs {name}. Next: dvc repro")

@@ -7,14 +7,12 @@ from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml.comments import CommentedMap
-
 from newkind.cli.project import project_root
 from newkind.datasets import folders, tables
 from newkind.datasets.label_csv import read_label_csv
 from newkind.datasets.listing import check_source, is_table
 from newkind.errors import NewkindError
-from newkind.params.file import editing_params, load_params
+from newkind.params.file import editing_params, load_params, one_line
 from newkind.params.sessions import INIT, NAME, Session, check_name
 
 
@@ -55,12 +53,6 @@ def append_session(
     document["sessions"].fa.set_block_style()
 
 
-def one_line(entry: dict[str, Any]) -> CommentedMap:
-    mapping = CommentedMap(entry)
-    mapping.fa.set_flow_style()
-    return mapping
-
-
 def from_root(path: Path, root: Path) -> Path:
     """Relative to the project, so that it can move, unless given in full and outside it."""
     outside = path.is_absolute() and not path.is_relative_to(root)
@@ -94,5 +86,5 @@ def use_table_views(document: Any, views: list[str]) -> None:
         if key not in document["backbones"]:
             spelling = {} if key == view else {"name": view}
             document["backbones"][key] = one_line({"library": "table", **spelling})
-    document["views"][:] = keys
+    document["views"] = one_line(keys)
     document["discover"]["pool"] = "all"

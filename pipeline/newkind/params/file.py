@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from newkind.errors import NewkindError
 from newkind.params.schema import Params
@@ -32,6 +33,13 @@ def editing_params(path: Path = PARAMS) -> Iterator[Any]:
     _validated(document, path)
     with replacing(path) as scratch:
         yaml.dump(document, scratch)
+
+
+def one_line(value: dict[str, Any] | list[Any]) -> Any:
+    """A mapping or list that is written on one line."""
+    node = CommentedMap(value) if isinstance(value, dict) else CommentedSeq(value)
+    node.fa.set_flow_style()
+    return node
 
 
 def _parsed(yaml: YAML, path: Path) -> Any:

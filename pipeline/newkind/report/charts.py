@@ -59,4 +59,4 @@ def _points(x: np.ndarray, y: np.ndarray) -> list[tuple[float, float]]:
 
 
 def _ticks(low: float, high: float, unit: str = "") -> list[tuple[float, str]]:
-    return [(at, f"{low + (high - low) * at / 100:.4g}{unit}") for at in (0, 50, 100)]
+    return [(at, f"{low + (high - low) * at / 100:.3g}{unit}") for at in (0, 50, 100)]

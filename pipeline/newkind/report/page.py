@@ -115,7 +115,9 @@ def _charts(results: Results, tested: pd.DataFrame) -> dict[str, charts.Chart]:
     objective = results.discovery["objective"]
     traces = {
         "learning": {s["session"]: s["trace"] for s in sessions[-TRACES:] if s["trace"]},
-        "objective": {"Objective": objective} if objective else {},
+        "objective": {"Objective": [value - objective[-1] for value in objective]}
+        if objective
+        else {},
     }
     for name, series in traces.items():
         if series:
