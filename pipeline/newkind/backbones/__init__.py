@@ -1,0 +1,8 @@
+"""Images to vectors, through pretrained networks and a memo of earlier results."""
+
+from newkind.backbones.batches import Request
+from newkind.backbones.embedder import Embedder
+from newkind.backbones.estimate import expected_rate
+from newkind.backbones.text import embed_names
+
+__all__ = ["Embedder", "Request", "embed_names", "expected_rate"]

@@ -1,0 +1,83 @@
+"""The user's cache folder: the memo of vectors, and models that are ready to run.
+
+Any part of it may be deleted between runs. Processes and projects share it.
+"""
+
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from newkind.errors import NewkindError
+from newkind.storage.atomic import replacing
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("NEWKIND_CACHE") or user_cache_path("newkind")).expanduser()
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, sqlite3.Error) as error:
+        raise NewkindError(
+            f"The cache file {path} cannot be used ({error}). If the disk is full, free some space "
+            "or set NEWKIND_CACHE to another folder, and run again: finished work is kept. "
+            "If the file is damaged, delete it."
+        ) from error
+
+
+def read_entry(name: str) -> bytes | None:
+    path = cache_folder() / "models" / name
+    with _explained(path):
+        return path.read_bytes() if path.exists() else None
+
+
+def write_entry(name: str, content: bytes) -> None:
+    from filelock import FileLock
+
+    path = cache_folder() / "models" / name
+    with _explained(path), FileLock(path.with_name(".lock")), replacing(path) as scratch:
+        scratch.write_bytes(content)
+
+
+class Memo:
+    """Vectors of one feature space, computed one way. SQLite makes each write whole or absent."""
+
+    def __init__(self, name: str) -> None:
+        self._path = cache_folder() / "vectors" / f"{name}.sqlite"
+
+    def absent(self, keys: Sequence[str]) -> list[str]:
+        """The keys without a vector, once each, in order."""
+        with self._transaction() as db:
+            query = "SELECT 1 FROM vectors WHERE key = ?"
+            return [key for key in dict.fromkeys(keys) if not db.execute(query, (key,)).fetchone()]
+
+    def get(self, keys: Sequence[str]) -> np.ndarray:
+        with self._transaction() as db:
+            query = "SELECT vector FROM vectors WHERE key = ?"
+            rows = [db.execute(query, (key,)).fetchone() for key in keys]
+        if None in rows:
+            raise NewkindError(f"The cache file {self._path} was deleted while in use. Run again.")
+        return np.stack([np.frombuffer(vector, "<f4") for (vector,) in rows])
+
+    def put(self, keys: Sequence[str], vectors: np.ndarray) -> None:
+        rows = zip(keys, (vector.tobytes() for vector in vectors.astype("<f4")), strict=True)
+        with self._transaction() as db:
+            # The first writer wins, so a vector never changes once it has been read.
+            db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with _explained(self._path):
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self._path, timeout=600)) as db, db:
+                db.execute("PRAGMA page_size = 32768")  # small pages would be half empty
+                db.execute("CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, vector BLOB)")
+                db.execute("BEGIN")
+                yield db

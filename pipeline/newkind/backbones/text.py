@@ -1,0 +1,44 @@
+"""Class names as vectors in a CLIP backbone's own space."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from newkind.backbones.cache import Memo
+from newkind.backbones.identity import Pinned, fingerprint
+from newkind.backbones.preparation import EXTRACTOR_VERSION
+from newkind.errors import NewkindError
+
+
+def embed_names(record: dict[str, Any], names: Sequence[str]) -> np.ndarray | None:
+    """(n, d) vectors of "a photo of a {name}.", not normalised; None without a text tower."""
+    if record.get("backbone", {}).get("library") != "open_clip":
+        return None
+    pinned = Pinned.from_record(record)
+    prompts = [f"a photo of a {re.sub('[_-]', ' ', str(name))}." for name in names]
+    if not prompts:
+        return np.empty((0, pinned.identity.dimensions), np.float32)
+    memo = Memo(fingerprint("text", EXTRACTOR_VERSION, pinned.identity.sha256))
+    if absent := memo.absent(prompts):
+        memo.put(absent, _encode(pinned, absent))
+    return memo.get(prompts)
+
+
+def _encode(pinned: Pinned, prompts: Sequence[str]) -> np.ndarray:
+    import open_clip
+
+    from newkind.backbones.network import one_thread, reload
+
+    loaded = reload(pinned)
+    try:
+        tokens = open_clip.get_tokenizer(loaded.name)(list(prompts))
+    except (ImportError, OSError) as error:
+        raise NewkindError(
+            f"The tokenizer of {pinned.backbone.model} could not be loaded ({error}). "
+            "It needs `pip install transformers` and, once, the Hugging Face hub."
+        ) from error
+    # One at a time, so that a name's vector does not depend on the other names.
+    with one_thread():
+        return np.concatenate([loaded.model.encode_text(row[None]).numpy() for row in tokens])
