@@ -3,6 +3,7 @@
 Any part of it may be deleted between runs. Processes and projects share it.
 """
 
+import hashlib
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -33,9 +34,12 @@ def _explained(path: Path) -> Iterator[None]:
 
 
 def read_entry(name: str) -> bytes | None:
+    """What was written under `name`, or None if that is gone or damaged."""
     path = cache_folder() / "models" / name
     with _explained(path):
-        return path.read_bytes() if path.exists() else None
+        stored = path.read_bytes() if path.exists() else b""
+    content, checksum = stored[:-32], stored[-32:]
+    return content if hashlib.sha256(content).digest() == checksum else None
 
 
 def write_entry(name: str, content: bytes) -> None:
@@ -43,7 +47,7 @@ def write_entry(name: str, content: bytes) -> None:
 
     path = cache_folder() / "models" / name
     with _explained(path), FileLock(path.with_name(".lock")), replacing(path) as scratch:
-        scratch.write_bytes(content)
+        scratch.write_bytes(content + hashlib.sha256(content).digest())
 
 
 class Memo:

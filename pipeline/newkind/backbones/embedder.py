@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from newkind.backbones.batches import Request, Worker, chunks
 from newkind.backbones.cache import Memo
+from newkind.backbones.cluster import run_on_ray
 from newkind.backbones.engines import Results, run_locally
 from newkind.backbones.identity import Pinned, fingerprint
 from newkind.backbones.preparation import Preparation
@@ -93,6 +94,8 @@ class Embedder:
         prepared = self._preparation
         preprocessing = prepared.pinned.identity.preprocessing
         worker = Worker(preprocessing, prepared.runner, prepared.plan.precision == "fast")
+        if self.extraction.engine == "ray":
+            return run_on_ray(worker, requests, self.extraction.workers, prepared.plan.device)
         return run_locally(worker, requests, self.extraction.workers)
 
     def _check_finite(self, batch: Sequence[Request], vectors: np.ndarray) -> None:

@@ -21,7 +21,7 @@ _COSTS = {
 }
 _USUAL_COST = 17.0  # a ViT-B/16
 # Billions of multiply-adds a second on one AVX2 core. A GPU is taken to be fifty cores.
-_CORE_SPEED = {"exact": 33.0, "fast": 55.0}
+_CORE_SPEED = {"exact": 33.0, "fast": 65.0}
 _CORES_IN_A_GPU = 50
 
 

@@ -41,5 +41,5 @@ class Extraction(Section):
     precision: Literal["fast", "exact"] = "fast"
     device: Literal["auto", "cpu", "cuda"] = "auto"
     engine: Literal["local", "ray"] = "local"
-    # Batches in progress at once. By default, one for each core or each GPU of the cluster.
+    # Batches in progress at once. By default, enough for every core of the machine or cluster.
     workers: int | None = Field(None, ge=1)

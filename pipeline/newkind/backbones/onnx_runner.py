@@ -1,0 +1,24 @@
+"""A prepared model on ONNX Runtime. Running one needs no PyTorch."""
+
+import numpy as np
+
+
+class OnnxRunner:
+    """Runs on the calling thread alone. Threads share one copy of the weights."""
+
+    def __init__(self, model: bytes) -> None:
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3
+        self.model = model
+        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        self.batch_size: int = self._session.get_inputs()[0].shape[0]
+
+    def __reduce__(self) -> tuple[type, tuple[bytes]]:
+        return OnnxRunner, (self.model,)
+
+    def __call__(self, pixels: np.ndarray) -> np.ndarray:
+        return self._session.run(None, {"pixels": pixels})[0]
