@@ -20,6 +20,7 @@ from newkind.learning.strays import MIN_ROWS
 RANK_PER_VIEW, MAX_RANK = 20, 32
 SHAPE_ROWS = 60  # a class with this many rows has its own variances halved, as they are noisy
 MAX_STRAYS = 512
+HEAD_START = 1
 NAME_PULL = 1.0
 
 
@@ -37,13 +38,14 @@ def learn(
 
     labelled = [session.originals(index) for index in session.labelled]
     hints = name_hints(directions(names, state.space), rows, labelled)
-    frozen, strays = state.bank.means[session.frozen], state.strays
+    frozen, strays = Clusters(*(part[session.frozen] for part in state.totals)), state.strays
     earlier = Clusters(strays.bank.means * strays.counts[:, None], strays.counts)
     claims = Claims(labelled, hints, frozen, earlier, state.spread)
     found = partition(rows, session.pool, claims, settings.iterations, rng, device)
     members = [np.concatenate(pair) for pair in zip(labelled, found.classes, strict=True)]
 
-    fitter = _Fitter(rows, members, frozen, state, device)
+    state = state._replace(totals=placed(state.totals, clusters_of(rows, members), session.fitted))
+    fitter = _Fitter(rows, state, device)
     models = [fitter.class_model(index, hints.means[k]) for k, index in enumerate(members)]
     bank = placed(state.bank, joined([state.bank.take(slice(0)), *models]), session.fitted)
     calibration = calibrate(
@@ -58,7 +60,9 @@ def learn(
         relative=True,
     )
     strays = fitter.stray_models(strays, found)
-    return State(state.space, bank, calibration, strays, vocabulary, state.spread), found.trace
+    return state._replace(
+        bank=bank, calibration=calibration, strays=strays, vocabulary=vocabulary
+    ), found.trace
 
 
 def _start(
@@ -74,7 +78,8 @@ def _start(
         space: Space, rows: np.ndarray, labelled: list[np.ndarray], pool: np.ndarray
     ) -> list[np.ndarray]:
         hints = name_hints(directions(names, space), rows, labelled)
-        claims = Claims(labelled, hints, rows[:0], clusters_of(rows, []), spread=0.5)
+        none = clusters_of(rows, [])
+        claims = Claims(labelled, hints, none, none, spread=0.5)
         found = partition(rows, pool, claims, settings.iterations, rng, device)
         classes = [np.concatenate(pair) for pair in zip(labelled, found.classes, strict=True)]
         return classes + found.strays
@@ -91,23 +96,11 @@ def shape_trust(n: float) -> float:
 
 
 class _Fitter:
-    def __init__(
-        self,
-        rows: np.ndarray,
-        members: list[np.ndarray],
-        frozen: np.ndarray,
-        state: State,
-        device: Device,
-    ) -> None:
+    def __init__(self, rows: np.ndarray, state: State, device: Device) -> None:
         self.rows, self.device, self.spread = rows, device, state.spread
         _, self.rank, self.width = state.bank.loadings.shape
         self.noise = state.spread / freedom(self.width)
-        classes = clusters_of(rows, members)
-        self.between = separation(
-            np.concatenate([classes.means, frozen]),
-            np.append(classes.counts, np.full(len(frozen), np.inf)),
-            state.spread,
-        )
+        self.between = separation(state.totals.means, state.totals.counts, state.spread)
 
     def regularised(self, found: Components, n: float) -> Bank:
         """Few rows leave a class nearly round, as the whitened average class is."""
@@ -121,7 +114,9 @@ class _Fitter:
         found = self.components(members)
         reliability = self.between / (self.between + self.spread / len(members))
         mean = reliability * found.mean + (1 - reliability) * NAME_PULL * self.noise * hint
-        return self.regularised(found._replace(mean=mean), len(members))
+        bank = self.regularised(found._replace(mean=mean), len(members))
+        bank.offsets[0] -= HEAD_START * (1 - reliability) * self.between / self.noise
+        return bank
 
     def stray_models(self, strays: Strays, found: Partition) -> Strays:
         """Stray clusters are not classes, so each goes on learning from the rows that it takes."""

@@ -7,7 +7,7 @@ from newkind.arrays import blocks
 from newkind.learning.device import Device
 
 NEIGHBOURS = 7
-DAMPING = 0.9  # the share of its label mass that a row passes on
+DAMPING = 0.8  # the share of its label mass that a row passes on
 STEPS = 20
 
 

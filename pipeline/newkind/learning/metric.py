@@ -19,6 +19,7 @@ ROWS_PER_COLUMN, MIN_ROWS, MAX_CELLS = 40, 4096, 2**25  # the size of the sample
 SH0, SH1, STRESS = 0.02, 0.6, 0.4
 PLENTY = 16  # with this many rows per column, a whitener hardly flatters the rows that it saw
 ROUNDS = 2
+FIRST = 3
 WEIGHING_ROWS = 2000
 
 # Takes a space, rows in it, the labelled rows of each class and the pool. Returns rows by cluster.
@@ -57,7 +58,7 @@ def learn_metric(
 
     groups = labelled
     if len(pool):  # few labels cannot show how a class varies, so the pool is sorted to find out
-        fits = [_mapped(x, whitening(x, 1, device), device) for x in views]
+        fits = [_mapped(x, whitening(x, FIRST, device), device) for x in views]
         space, rows = weighed(fits, groups, folded(groups))
     for _ in range(ROUNDS if len(pool) else 1):
         if len(pool):

@@ -11,7 +11,8 @@ from newkind.learning.sphere import roundness
 MAX_FREEDOM = 64  # columns are not independent evidence, so no row counts as more than this many
 POOL_WORTH = 10  # all of a class's pool rows weigh no more in its centre than this many labels
 MAX_STRETCH = 1.4
-BALANCE = 0.5  # how far each step evens out the new classes' sizes, from 0 to 1
+BALANCE = 0.6  # how far each step evens out the new classes' sizes, from 0 to 1
+FAINT = 0.05
 SCATTERED = 0.05  # of the rows that no new class takes, the share expected to fit nowhere
 SPREAD_WORTH = 5  # rows' worth of trust in the spread that earlier sessions found
 
@@ -53,17 +54,18 @@ class Mixture:
         self,
         x: np.ndarray,
         known: Clusters,
-        frozen: np.ndarray,
+        frozen: Clusters,
         hints: Bank,
         spread: float,
         device: Device,
     ) -> None:
-        self.x, self.known, self.frozen, self.hints = x, known, frozen, hints
+        self.x, self.known, self.frozen, self.hints = x, known, (frozen.means, frozen.counts), hints
         self.device, self.on_device, self.lengths = device, device.put(x), np.vecdot(x, x)
         self.n_new, self.prior_spread = hints.size, spread
         self.freedom = freedom(x.shape[1])
         # Class means have like lengths only on a sphere, and about the centre of many classes.
-        self.stretch = roundness(x.shape[1]) * (1 - 1 / (self.n_new + len(frozen)))
+        self.stretch = roundness(x.shape[1]) * (1 - 1 / (self.n_new + len(frozen.counts)))
+        self.origins = np.arange(self.n_moving - self.n_new)  # of free clusters; -1 for new ones
         self.trace: list[float] = []
 
     @property
@@ -85,13 +87,28 @@ class Mixture:
 
         self.means, self.support = self.anchored(self.taken, squares)
         self.between = separation(
-            np.concatenate([self.means[new], self.frozen]),
-            np.append(self.support[new], np.full(len(self.frozen), np.inf)),
+            np.concatenate([self.means[new], self.frozen[0]]),
+            np.append(self.support[new], self.frozen[1]),
             self.spread,
         )
         self.weights = sizes + 0.1
         self.weights[new] += 1 + sizes[new].sum() / max(self.n_new, 1)
-        self.weights[-1] = 0.1 + SCATTERED * sizes[self.n_new :].sum() ** 2 / len(shares)
+        self.scattered = 0.1 + SCATTERED * sizes[self.n_new : -1].sum() ** 2 / len(shares)
+        self.weights[-1] = self.scattered + FAINT * len(shares)
+
+    def extend(self, shares: np.ndarray, added: np.ndarray) -> None:
+        """An M step with more free clusters, whose shares are the columns of `added`."""
+        n, at = added.shape[1], self.n_moving
+        sums, counts = self.known
+        self.known = Clusters(np.pad(sums, ((0, n), (0, 0))), np.pad(counts, (0, n)))
+        self.origins = np.append(self.origins, np.full(n, -1))
+        self.maximise(np.hstack([shares[:, :at], added, shares[:, at:]]))
+
+    def drop(self, shares: np.ndarray, free: np.ndarray) -> None:
+        """An M step without these free clusters."""
+        self.known = Clusters(*(np.delete(part, self.n_new + free, axis=0) for part in self.known))
+        self.origins = np.delete(self.origins, free)
+        self.maximise(np.delete(shares, self.n_new + free, axis=1))
 
     def anchored(self, taken: Clusters, squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Means in which labels keep their say, and the number of rows that each is worth."""
@@ -118,7 +135,7 @@ class Mixture:
 
     def bank(self) -> Bank:
         """All components, with scores of -2 log(weight x tempered density)."""
-        centres = [self.centres(self.means, self.support), self.centres(self.frozen, np.inf)]
+        centres = [self.centres(self.means, self.support), self.centres(*self.frozen)]
         anything = np.zeros((1, self.x.shape[1]), np.float32)
         bank = self.round_models(np.concatenate([*centres, anything]), self.weights)
         bank.noise[-1] = (self.spread + self.between) / self.freedom

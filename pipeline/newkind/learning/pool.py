@@ -9,7 +9,13 @@ from newkind.learning.graph import nearest_neighbours, spread_labels
 from newkind.learning.mixture import Clusters, Mixture, clusters_of
 from newkind.learning.ppca import Bank, Scorer
 from newkind.learning.session import members_of
-from newkind.learning.strays import add_free_clusters, dissolve_familiar, stray_families
+from newkind.learning.strays import (
+    absent_classes,
+    add_free_clusters,
+    disown_impostors,
+    dissolve_familiar,
+    stray_families,
+)
 
 MIN_SAMPLE, SAMPLE_PER_CLASS, MAX_SAMPLE = 4096, 80, 2**15  # pool rows that the mixture sees
 FAVOUR = 10
@@ -21,7 +27,7 @@ class Claims(NamedTuple):
 
     labelled: list[np.ndarray]  # rows of each class being fitted
     hints: Bank  # what their names say
-    frozen: np.ndarray  # (F, d) means
+    frozen: Clusters
     strays: Clusters  # found in earlier sessions
     spread: float
 
@@ -56,7 +62,7 @@ def partition(
     pairs = zip(clusters_of(rows, claims.labelled), claims.strays, strict=True)
     known = Clusters(*map(np.concatenate, pairs))
     mixture = Mixture(x[len(codes) :], known, claims.frozen, claims.hints, claims.spread, device)
-    shares = np.zeros((len(sample), mixture.n_moving + len(claims.frozen) + 1), np.float32)
+    shares = np.zeros((len(sample), mixture.n_moving + len(claims.frozen.counts) + 1), np.float32)
     if n_new:
         shares[:, :n_new] = spread_labels(places, distances, codes)
     mixture.maximise(shares)
@@ -66,16 +72,19 @@ def partition(
     first, second = -(-2 * iterations // 5), 2 * iterations // 5
     mixture.iterate(first)
     before = mixture.shares
-    origins = np.arange(len(claims.strays.counts))
-    origins = np.append(origins, np.full(add_free_clusters(mixture, x, places, rng), -1))
+    add_free_clusters(mixture, x, places, rng)
     mixture.iterate(second)
-    origins = origins[dissolve_familiar(mixture, before, places, codes)]
+    dissolve_familiar(mixture, before, places, codes)
+    disown_impostors(mixture)
     mixture.iterate(iterations - first - second)
 
-    mixture.weights[:n_new] *= FAVOUR
+    mixture.weights[-1] = mixture.scattered
+    mixture.weights[:n_new] *= FAVOUR ** (mixture.taken.counts[:n_new].sum() / len(sample))
+    mixture.weights[absent_classes(mixture, places, codes)] = 1e-30
     best, _ = Scorer(mixture.bank(), device).nearest(rows, pool)
     members = [pool[index] for index in members_of(best, mixture.n_moving)]
     families = stray_families(mixture)
     strays = [np.concatenate([members[n_new + j] for j in family]) for family in families]
+    origins = mixture.origins
     continued = [origins[family][origins[family] >= 0] for family in families]
     return Partition(members[:n_new], strays, continued, mixture.trace)

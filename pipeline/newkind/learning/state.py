@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
 import numpy as np
 
 from newkind.learning.calibration import Calibration
+from newkind.learning.mixture import Clusters
 from newkind.learning.names import Vocabulary
 from newkind.learning.novelty import Strays
 from newkind.learning.ppca import Bank
@@ -15,6 +16,7 @@ from newkind.learning.space import Space
 class State(NamedTuple):
     space: Space
     bank: Bank  # one model per class
+    totals: Clusters  # adaptive's sum and count of each class's rows
     calibration: Calibration
     strays: Strays
     vocabulary: Vocabulary
@@ -25,7 +27,8 @@ class State(NamedTuple):
         bank = Bank.empty(min(rank, space.width), space.width)
         strays = Strays(bank, np.zeros(0, np.float32))
         vocabulary = Vocabulary.empty([len(view.centre) for view in space.columns])
-        return cls(space, bank, Calibration.empty(), strays, vocabulary, 0.0)
+        totals = Clusters(bank.means, strays.counts)
+        return cls(space, bank, totals, Calibration.empty(), strays, vocabulary, 0.0)
 
 
 def flattened(value: Any, name: str = "model") -> dict[str, np.ndarray]:

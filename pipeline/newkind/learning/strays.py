@@ -6,6 +6,15 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from newkind.learning.mixture import Clusters, Mixture
 from newkind.learning.ppca import Scorer
 from newkind.learning.session import members_of
+from newkind.learning.sphere import roundness
+
+Estimates = tuple[np.ndarray, np.ndarray | float]  # means, and the rows behind each
+FAR = 4
+CLASS_COHESION = 0.5
+COHESION = 0.5
+MIN_DOUBT = (0.2, 0.5)
+LABEL_DOUBT = 0.37
+LEAK = 0.05
 
 MAX_FREE = 24  # clusters tried in a session, and one more for every two new classes
 MIN_GAIN = 20  # the log-likelihood that a cluster must add to be tried
@@ -14,13 +23,14 @@ KINSHIP = 0.85  # a cluster with more than this for a class is part of it
 LINK_WEIGHT, RIVAL_WEIGHT, LABEL_WEIGHT = 2, 3, 1 / 3
 MAX_MISSING = 4
 ALIKE = 0.7  # stray clusters this alike are modelled as one
-SAME = 0.9  # the likeness at which pool rows are taken for a frozen class
+PRES = 2
+SAME = 0.96  # the likeness at which pool rows are taken for a frozen class
 
 
 def add_free_clusters(
     mixture: Mixture, nodes: np.ndarray, places: np.ndarray, rng: np.random.Generator
-) -> int:
-    """Greedily add the neighbourhoods that explain the pool best. Returns how many.
+) -> None:
+    """Greedily add the neighbourhoods that explain the pool best.
 
     `places` is the neighbour graph over `nodes`, of which the last are the mixture's rows.
     """
@@ -42,67 +52,102 @@ def add_free_clusters(
         lowest[won], owner[won] = best[won], added
         added += 1
 
-    kept = np.split(mixture.shares * (owner < 0)[:, None], [mixture.n_moving], axis=1)
-    mixture.known = Clusters(
-        np.pad(mixture.known.sums, ((0, added), (0, 0))), np.pad(mixture.known.counts, (0, added))
+    shares = mixture.shares * (owner < 0)[:, None]
+    mixture.extend(shares, owner[:, None] == np.arange(added))
+
+
+def likeness(a: Estimates, b: Estimates, mixture: Mixture) -> np.ndarray:
+    """For all pairs of means, about 1 for the same class and 0 or less for unrelated ones.
+
+    On a sphere it is their cosine, corrected for sampling noise. Means that lie far apart for
+    the spread of a class are unlike at any angle, and in a narrow space only that counts.
+    """
+    a2, b2 = (np.vecdot(m, m) - mixture.spread / np.maximum(n, 1e-3) for m, n in (a, b))
+    products = a[0] @ b[0].T
+    near = 1 - (a2[:, None] - 2 * products + b2) / (FAR * mixture.spread)
+    floor = mixture.between / 2
+    cosines = products / np.sqrt(np.outer(np.maximum(a2, floor), np.maximum(b2, floor)))
+    return near - roundness(mixture.x.shape[1]) * np.maximum(near - cosines, 0)
+
+
+def _missing_labels(mixture: Mixture, codes: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+    """(free, new): the labels that a cluster would hold as part of a class, less those it does.
+
+    `neighbours` are the components that own the neighbours of the labelled rows.
+    """
+    new = mixture.n_new
+    labels, sizes = mixture.known.counts[:new], mixture.taken.counts
+    near = np.zeros((new, mixture.shares.shape[1]))
+    np.add.at(near, (codes[:, None], neighbours), 1)
+    seen = (near / near.sum(axis=1, keepdims=True))[:, new : mixture.n_moving].T
+    expected = sizes[new:, None] / (sizes[new:, None] + sizes[:new] + labels)
+    return np.clip(labels * (expected - seen), 0, MAX_MISSING)
+
+
+def _doubt(support: np.ndarray, mixture: Mixture) -> np.ndarray:
+    """How far below 1 a mean of so few rows may be in likeness to its own class."""
+    return LABEL_DOUBT * np.sqrt(mixture.spread / mixture.between / (support - 0.8))
+
+
+def _same(mixture: Mixture) -> np.ndarray:
+    return np.minimum(SAME, 1 - _doubt(mixture.frozen[1], mixture))
+
+
+def _present(mixture: Mixture, before: np.ndarray) -> np.ndarray:
+    """(free, frozen): whether the class had rows enough, and like itself, to own such a part."""
+    old = before[:, before.shape[1] - 1 - len(mixture.frozen[1]) : -1]
+    whole = Clusters(old.T @ mixture.x, old.sum(axis=0))
+    alike = likeness((whole.means, whole.counts), mixture.frozen, mixture).diagonal()
+    return (alike > _same(mixture)) & (
+        whole.counts > PRES * mixture.taken.counts[mixture.n_new :, None]
     )
-    mixture.maximise(np.hstack([kept[0], owner[:, None] == np.arange(added), kept[1]]))
-    return added
 
 
-def lengths(means: np.ndarray, support: np.ndarray | float, mixture: Mixture) -> np.ndarray:
-    """The lengths that means would have without their sampling noise."""
-    squared = np.vecdot(means, means) - mixture.spread / np.maximum(support, 1e-3)
-    return np.sqrt(np.maximum(squared, mixture.between / 2))
+def cohesion(owner: np.ndarray, places: np.ndarray, n_labelled: int, size: int) -> np.ndarray:
+    """For each component, its pool rows' edges that stay inside it, as a share of the most."""
+    own = owner[n_labelled:]
+    inside = np.bincount(own, (owner[places[n_labelled:]] == own[:, None]).sum(axis=1), size)
+    reach = (np.bincount(owner, minlength=size) - 1).clip(1, places.shape[1])
+    return (inside / np.maximum(np.bincount(own, minlength=size) * reach, 1))[:size]
 
 
-def likeness(
-    a: np.ndarray, a_support: np.ndarray, b: np.ndarray, b_support: np.ndarray, mixture: Mixture
-) -> np.ndarray:
-    """For all pairs of means, the cosine that they would have without their sampling noise."""
-    return a @ b.T / np.outer(lengths(a, a_support, mixture), lengths(b, b_support, mixture))
+def absent_classes(mixture: Mixture, places: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The new classes that hold only a scatter of rows, no more than others would leak to them."""
+    new, owner = mixture.n_new, np.append(codes, mixture.shares.argmax(axis=1))
+    sizes = mixture.taken.counts[:new]
+    few = sizes < LEAK * (len(mixture.x) - sizes.sum())
+    return np.flatnonzero(few & (cohesion(owner, places, len(codes), new) <= CLASS_COHESION))
 
 
 def dissolve_familiar(
     mixture: Mixture, before: np.ndarray, places: np.ndarray, codes: np.ndarray
-) -> np.ndarray:
-    """Give back the clusters that are parts of known classes. Returns which free ones remain.
+) -> None:
+    """Give back the free clusters that are parts of known classes, and drop the loose ones.
 
     `before` holds the shares from before the free clusters were added, and `codes` the classes of
     the graph's labelled rows.
     """
-    new, moving, frozen = mixture.n_new, mixture.n_moving, mixture.frozen
-    shares, exact = mixture.shares.copy(), np.full(len(frozen), np.inf)
+    new, moving, shares = mixture.n_new, mixture.n_moving, mixture.shares.copy()
     owner = np.append(codes, shares.argmax(axis=1))
     links = np.zeros((shares.shape[1],) * 2)
     np.add.at(links, (owner[:, None], owner[places]), 1)
-    edges = np.maximum(links.sum(axis=1), 3 * max(places.shape[1], 1))[new:moving, None]
+    sizes = np.bincount(owner, minlength=moving)[new:moving]
+    cohesive = cohesion(owner, places, len(codes), moving)[new:] > COHESION
+    edges = places.shape[1] * np.maximum(sizes, MIN_ROWS)[:, None]
     links += links.T
 
-    free = mixture.means[new:moving], mixture.support[new:moving]
-    to_frozen = likeness(*free, frozen, exact, mixture)
-    # A frozen class can have parts here only if its share of the pool looks like it as a whole.
-    old = before[:, before.shape[1] - 1 - len(frozen) : -1]
-    whole = Clusters(old.T @ mixture.x, old.sum(axis=0))
-    present = likeness(whole.means, whole.counts, frozen, exact, mixture).diagonal() > SAME
-    present &= whole.counts >= MIN_ROWS
-    barred = (to_frozen < SAME) & ~(present & (whole.counts > 2 * mixture.taken.counts[new:, None]))
-    rival = to_frozen.max(axis=1, initial=0)[:, None]
+    free = mixture.means[new:], mixture.support[new:]
+    to_frozen = likeness(free, mixture.frozen, mixture)
+    barred = (to_frozen < _same(mixture)) & ~_present(mixture, before)
+    rival = to_frozen.max(axis=1, initial=-np.inf)[:, None]
+    missing = _missing_labels(mixture, codes, owner[places[: len(codes)]])
 
-    # The labels that would lie in a cluster if it were part of a class, less those that do.
-    labels, sizes = mixture.known.counts[:new], mixture.taken.counts
-    near = np.zeros((new, shares.shape[1]))
-    np.add.at(near, (codes[:, None], owner[places[: len(codes)]]), 1)
-    seen = (near / near.sum(axis=1, keepdims=True))[:, new:moving].T
-    expected = sizes[new:, None] / (sizes[new:, None] + sizes[:new] + labels)
-    missing = np.clip(labels * (expected - seen), 0, MAX_MISSING)
-
-    classes = np.r_[:new, moving : moving + len(frozen)]
+    classes = np.r_[:new, moving : moving + len(mixture.frozen[1])]
     taken = Clusters(mixture.taken.sums.copy(), mixture.taken.counts.copy())
     remains = np.ones(moving - new, bool)
     while remains.any():
         means, support = mixture.anchored(taken, taken.counts)
-        alike = np.hstack([likeness(*free, means[:new], support[:new], mixture), to_frozen])
+        alike = np.hstack([likeness(free, (means[:new], support[:new]), mixture), to_frozen])
         linked = np.sqrt(links[new:moving, classes] / edges)
         kinship = alike + LINK_WEIGHT * linked - RIVAL_WEIGHT * np.maximum(rival - alike, 0)
         kinship[:, :new] -= LABEL_WEIGHT * missing
@@ -117,14 +162,29 @@ def dissolve_familiar(
             taken.sums[k] += taken.sums[new + part]
             taken.counts[k] += taken.counts[new + part]
 
-    remains &= (mixture.taken.counts + mixture.known.counts)[new:] >= MIN_ROWS
     # Which new class a row belongs to was better judged before free clusters split the classes.
     odds = before[:, :new] + 1e-3 * shares[:, :new] + 1e-12
     shares[:, :new] = odds * (shares[:, :new].sum(axis=1) / odds.sum(axis=1).clip(1e-12))[:, None]
-    gone = new + np.flatnonzero(~remains)
-    mixture.known = Clusters(*(np.delete(part, gone, axis=0) for part in mixture.known))
-    mixture.maximise(np.delete(shares, gone, axis=1))
-    return remains
+    remains &= (mixture.origins >= 0) | (cohesive & (sizes >= MIN_ROWS))
+    mixture.drop(shares, np.flatnonzero(~remains))
+
+
+def disown_impostors(mixture: Mixture) -> None:
+    """Free the pool rows of a class whose labels do not lie among them.
+
+    A class that is absent from the pool settles on whatever is nearest there.
+    """
+    new, shares = mixture.n_new, mixture.shares.copy()
+    taken = mixture.taken.means[:new], mixture.taken.counts[:new]
+    labels = mixture.known.means[:new], mixture.known.counts[:new]
+    doubt = _doubt(labels[1], mixture)
+    # Where the new classes account for the whole pool, it is less likely that one is absent.
+    doubt = np.maximum(doubt, np.interp(taken[1].sum() / len(shares), [0.5, 0.9], MIN_DOUBT))
+    unlike = likeness(taken, labels, mixture).diagonal() < 1 - doubt
+    impostors = np.flatnonzero(unlike & (taken[1] >= MIN_ROWS))
+    freed = shares[:, impostors]
+    shares[:, impostors] = 0
+    mixture.extend(shares, freed)
 
 
 def stray_families(mixture: Mixture) -> list[np.ndarray]:
@@ -133,6 +193,6 @@ def stray_families(mixture: Mixture) -> list[np.ndarray]:
     n = len(free[0])
     if n < 2:
         return list(np.arange(n)[:, None])
-    unlike = np.maximum(1 - likeness(*free, *free, mixture), 0)[np.triu_indices(n, 1)]
+    unlike = np.maximum(1 - likeness(free, free, mixture), 0)[np.triu_indices(n, 1)]
     codes = fcluster(linkage(unlike, "complete"), 1 - ALIKE, "distance") - 1
     return members_of(codes, codes.max() + 1)
