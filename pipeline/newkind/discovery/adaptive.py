@@ -4,20 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from newkind.discovery.communities import louvain
-from newkind.discovery.counting import NEIGHBOURS, find_clusters, known_reaches
-from newkind.discovery.graph import links, nearest, neighbour_links
+from newkind.discovery.counting import calibrate, find_clusters
+from newkind.discovery.graph import NEIGHBOURS, links, nearest, neighbour_links, vote
 from newkind.discovery.grouping import SMALLEST_CLUSTER, Grouping
 from newkind.discovery.metric import Space, learn_space
 from newkind.discovery.reading import read_view
-from newkind.discovery.screening import holds_old_rows, isolation_limit, match_known, vote
+from newkind.discovery.screening import is_junk, match_known
 from newkind.discovery.spectral import split
 
 # The graphs are built on samples of these sizes, which keeps time and memory linear in the rows.
 LABELLED_SAMPLE = 8_000
 POOL_SAMPLE = 12_000
-ISOLATION_RANK = 2  # a row is as isolated as its third neighbour is far
-JF=1
 
 
 def discover(
@@ -27,16 +24,14 @@ def discover(
     keep = (known < 0) | _sample_labelled(known, rng)
     known = known[keep]
     pool = np.flatnonzero(known < 0)
-    left_out = np.sort(rng.permutation(pool)[max(POOL_SAMPLE, 4 * (count or 0)) :])
+    left_out = rng.permutation(pool)[max(POOL_SAMPLE, 4 * (count or 0)) :]
     sample = np.setdiff1d(np.arange(len(known)), left_out)
     space = learn_space((read_view(*item, keep) for item in views.items()), known, sample)
     points = np.hstack(space.parts(np.arange(len(known)), sample))
-    groups = known.copy()
-    groups[sample], limit = _cluster(space, sample, points[sample], known[sample], count, rng)
-    if len(left_out):
-        indices, distances = nearest(points[left_out], points[sample], NEIGHBOURS)
-        chosen = vote(links(indices, distances, len(sample)), groups[sample])
-        groups[left_out] = np.where(distances[:, ISOLATION_RANK] > limit, -1, chosen)
+    if len(known) == 1:
+        groups = np.array([0 if count else -1])
+    else:
+        groups = _group(space, points, known, sample, count, rng)
     return Grouping(groups[pool], points, known, space.weights)
 
 
@@ -50,44 +45,39 @@ def _sample_labelled(known: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return mask
 
 
-def _cluster(
+def _group(
     space: Space,
-    sample: np.ndarray,
     points: np.ndarray,
     known: np.ndarray,
+    sample: np.ndarray,
     count: int | None,
     rng: np.random.Generator,
-) -> tuple[np.ndarray, float]:
-    """The group of each sampled row, and the isolation beyond which a row is junk."""
-    n_known, pool = known.max() + 1, known < 0
-    reaches = known_reaches(points, known, rng)
-    groups, limit = _screen(points, known, reaches, rng)
+) -> np.ndarray:
+    """Each row's known class, novel cluster or -1. Rows outside `sample` follow those in it."""
+    n_known, sampled, labels = known.max() + 1, points[sample], known[sample]
+    own = np.full(len(points), -1)
+    own[sample] = np.arange(len(sample))
+    indices, distances = nearest(points, sampled, min(NEIGHBOURS, len(sample) - 1), own)
+    graph = links(indices, distances, len(sample))
+    third = min(2, indices.shape[1] - 1)  # so that junk may come in twos and threes
+    isolation = np.column_stack([distances[:, third], space.gaps(sample[indices[:, third]])])
+    junk = is_junk(isolation, known >= 0)
+
+    grain = calibrate(sampled, labels, rng)
+    groups = match_known(graph[sample], labels, grain, rng) if n_known else np.zeros_like(labels)
+    groups[junk[sample]] = -1
+
     novel = np.flatnonzero(groups >= n_known)
     if count is not None:
         if len(novel) < count:  # the caller insists on clusters that the screening did not see
-            novel = np.flatnonzero(pool)
+            novel = np.flatnonzero(labels < 0)
         found = split(space.parts(sample[novel], np.arange(len(novel))), count, rng)
     elif len(novel) >= SMALLEST_CLUSTER:
-        found = find_clusters(neighbour_links(points[novel], NEIGHBOURS), reaches, rng)
+        old = np.where(groups < n_known, groups, -1)
+        if np.sum(old >= 0) > 1.1 * np.sum(labels >= 0):  # classes are larger than their labels
+            grain = calibrate(sampled, old, rng)
+        found = find_clusters(neighbour_links(sampled[novel], NEIGHBOURS), grain, rng)
     else:
         found = np.full(len(novel), -1)
     groups[novel] = np.where(found >= 0, n_known + found, -1)
-    return groups, limit
-
-
-def _screen(
-    points: np.ndarray, known: np.ndarray, reaches: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, float]:
-    """As `_cluster`, but any number past the known classes only means "may be novel"."""
-    n, n_known, pool = len(known), known.max() + 1, known < 0
-    groups = np.where(pool, n_known, known)
-    if n_known == 0 or n <= SMALLEST_CLUSTER:
-        return groups, np.inf
-    indices, distances = nearest(points, points, min(NEIGHBOURS, n - 1), np.arange(n))
-    graph = links(indices, distances, n)
-    communities = louvain(graph, JF*(reaches[0] if len(reaches) else n / n_known), rng)
-    if holds_old_rows(graph, known, communities):
-        groups = match_known(graph, known, communities)
-    limit = isolation_limit(distances[~pool, ISOLATION_RANK])
-    groups[pool & (distances[:, ISOLATION_RANK] > limit)] = -1
-    return groups, limit
+    return np.where(own >= 0, groups[own], np.where(junk, -1, vote(graph, groups)))

@@ -6,7 +6,7 @@ from scipy import sparse
 from newkind.discovery.grouping import compact, membership
 
 SWEEPS = 30
-ONE_WAY = 0.5
+LUCK = 2  # the weight of one mutual link, which a tiny group may hold by chance
 
 
 def move_nodes(
@@ -44,8 +44,7 @@ def louvain(
 
     Unlike the usual resolution, a reach means the same in graphs of different sizes.
     """
-    graph = links + links.T
-    graph = ONE_WAY * graph + links.multiply(links.T).sqrt()
+    graph = (links + links.T) / 2 + links.multiply(links.T).sqrt()  # mutual links count more
     volumes = graph.sum(axis=1).astype(np.float64)
     resolution = 1 / (reach * volumes.mean())
     groups = np.arange(len(volumes)) if start is None else start
@@ -65,7 +64,8 @@ def sweep(
     """Communities at each of the rising `reaches`, each grown from the one before."""
     found: list[np.ndarray] = []
     for reach in reaches:
-        found.append(louvain(links, reach, rng, found[-1] if found else None))
+        previous = found[-1] if found else None
+        found.append(louvain(links, reach, rng, previous))
     return found
 
 
@@ -76,7 +76,7 @@ def group_links(links: sparse.csr_array, groups: np.ndarray) -> tuple[np.ndarray
 
 
 def mixing(weights: np.ndarray, sizes: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """(rows, groups): the density of links between two groups over that within their union.
+    """(rows, groups): the density of links between two groups over that within them.
 
     It is near 1 for two random parts of one class, whatever their sizes, and 0 for separate
     classes. The weaker direction counts, as a small group has to link to somebody.
@@ -84,7 +84,9 @@ def mixing(weights: np.ndarray, sizes: np.ndarray, rows: np.ndarray) -> np.ndarr
     out, back, own = weights[rows], weights[:, rows].T, weights.diagonal()
     together = sizes[rows, None] + sizes
     between = np.minimum(out, back) / np.maximum(sizes[rows, None] * sizes, 1)
-    return between * together * (together - 1) / (out + back + own[rows, None] + own + 1e-9)
+    union = (out + back + own[rows, None] + own) / np.maximum(together * (together - 1), 1)
+    inner = np.maximum(own - LUCK, 0) / np.maximum(sizes * (sizes - 1), 1)
+    return between / (np.maximum(union, np.sqrt(inner[rows, None] * inner)) + 1e-12)
 
 
 def join_mixed(
@@ -93,16 +95,20 @@ def join_mixed(
     """Join the best-mixed groups while they pass `threshold`, but never two known classes."""
     weights, sizes = group_links(links, groups)
     target = np.arange(len(sizes))
-    scores = np.triu(mixing(weights, sizes, target), 1)
-    scores[:n_known, :n_known] = 0
-    while scores.max() > threshold:
-        keep, drop = divmod(int(scores.argmax()), len(sizes))
+    may_join = (target[:, None] != target) & (np.maximum(target[:, None], target) >= n_known)
+    scores = mixing(weights, sizes, target) * may_join
+    best = scores.max(axis=1)
+    while best.max() > threshold:
+        keep = int(best.argmax())
+        keep, drop = sorted((keep, int(scores[keep].argmax())))
         weights[keep] += weights[drop]
         weights[:, keep] += weights[:, drop]
         sizes[keep] += sizes[drop]
-        weights[drop] = weights[:, drop] = scores[drop] = scores[:, drop] = 0
         target[target == drop] = keep
-        fresh = mixing(weights, sizes, np.array([keep]))[0]
-        scores[:keep, keep], scores[keep, keep + 1 :] = fresh[:keep], fresh[keep + 1 :]
-        scores[:n_known, :n_known] = 0
+        stale = np.flatnonzero(scores[keep] + scores[drop])
+        weights[drop] = weights[:, drop] = scores[drop] = scores[:, drop] = 0
+        fresh = mixing(weights, sizes, np.array([keep]))[0] * may_join[keep]
+        scores[keep] = scores[:, keep] = fresh
+        best = np.maximum(best, fresh)
+        best[stale] = scores[stale].max(axis=1)
     return target[groups]

@@ -102,7 +102,9 @@ class Discoverer(BaseEstimator):
                 found.points, found.known, self.assignment_, self.classes_
             )
         else:
-            found = Grouping(np.empty(0, np.int64), None, known, np.full(len(named), 1 / len(named)))
+            found = Grouping(
+                np.empty(0, np.int64), None, known, np.full(len(named), 1 / len(named))
+            )
             self.assignment_, self.typicality_, self.clusters_ = found.assignment, np.empty(0), []
         self.labels_ = np.maximum(self.assignment_ - len(self.classes_), -1)
         self.n_clusters_ = len(self.clusters_)

@@ -4,16 +4,17 @@ import numpy as np
 from scipy import sparse
 
 from newkind.arrays import blocks
-from newkind.discovery.grouping import squared_norms
+from newkind.discovery.grouping import membership, squared_norms
 
+NEIGHBOURS = 15
 
 
 def nearest(
-    queries: np.ndarray, points: np.ndarray, count: int, own: np.ndarray | None = None
+    queries: np.ndarray, points: np.ndarray, count: int, own: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Indices and squared distances of each query's `count` nearest points, nearest first.
 
-    `own` gives the queries' positions among the points, so that none is its own neighbour.
+    `own` gives each query's position among the points, or -1, so that none is its own neighbour.
     """
     halves = squared_norms(points) / 2
     indices = np.empty((len(queries), count), np.int64)
@@ -21,8 +22,8 @@ def nearest(
     for rows in blocks(len(queries), 512):
         scores = queries[rows] @ points.T
         np.subtract(halves, scores, out=scores)
-        if own is not None:
-            scores[np.arange(len(scores)), own[rows]] = np.inf
+        among = np.flatnonzero(own[rows] >= 0)
+        scores[among, own[rows][among]] = np.inf
         best = np.argpartition(scores, count - 1)[:, :count]
         scores = np.take_along_axis(scores, best, axis=1)
         order = scores.argsort(axis=1, kind="stable")
@@ -43,3 +44,9 @@ def neighbour_links(points: np.ndarray, count: int) -> sparse.csr_array:
     """Directed weights from each of at least two points to its nearest others."""
     n = len(points)
     return links(*nearest(points, points, min(count, n - 1), np.arange(n)), n)
+
+
+def vote(weights: sparse.csr_array, groups: np.ndarray) -> np.ndarray:
+    """The group to which each query's links weigh most; -1 if none of its neighbours has one."""
+    votes = weights @ membership(groups, max(groups.max() + 1, 1)).T
+    return np.where(votes.sum(axis=1) > 0, votes.argmax(axis=1), -1)

@@ -122,6 +122,13 @@ class Space:
             if weight
         ]
 
+    def gaps(self, others: np.ndarray) -> np.ndarray:
+        """Each row's squared distance to its row in `others`, before the step to unit vectors."""
+        return sum(
+            weight * squared_norms(view - view[others]) / (squared_norms(view).mean() or 1)
+            for view, weight in zip(self.views, self.weights, strict=True)
+        )
+
 
 def learn_space(views: Iterable[Any], known: np.ndarray, sample: np.ndarray) -> Space:
     """Fit on the rows in `sample`. Dense views are overwritten."""

@@ -3,56 +3,55 @@
 import numpy as np
 from scipy import sparse
 
-from newkind.discovery.communities import group_links, join_mixed, mixing
-from newkind.discovery.grouping import compact, drop_small, membership
+from newkind.discovery.communities import group_links, join_mixed, louvain, mixing
+from newkind.discovery.counting import Grain
+from newkind.discovery.graph import vote
+from newkind.discovery.grouping import compact, drop_small
 
 CLEARLY_MIXED = 0.5
-SAME_CLASS = 0.4
-GATE=.6
-POL=1
+FAIRLY_MIXED = 0.3
+MANY_OLD = 0.05  # overlap between classes alone rarely makes this share of a pool mix clearly
+FEWEST_FOR_JUNK = 20
 
 
-def mixed_rows(
-    links: sparse.csr_array, known: np.ndarray, communities: np.ndarray, suspects: np.ndarray
-) -> float:
-    """How many `suspects` mix clearly with a known class, judged community by community."""
+def clear_matches(
+    links: sparse.csr_array, known: np.ndarray, communities: np.ndarray
+) -> np.ndarray:
+    """`known`, extended to the unlabelled rows of each community if they mix with one class."""
     n_known = known.max() + 1
-    weights, sizes = group_links(links, np.where(suspects, n_known + communities, known))
-    best = mixing(weights, sizes, np.arange(n_known)).max(axis=0)
-    return float(sizes[n_known:] @ (best[n_known:] > CLEARLY_MIXED))
+    groups = np.where(known < 0, n_known + communities, known)
+    scores = mixing(*group_links(links, groups), np.arange(n_known))
+    match = np.where(scores.max(axis=0) > CLEARLY_MIXED, scores.argmax(axis=0), -1)
+    return np.where(known < 0, match[groups], known)
 
 
-def holds_old_rows(links: sparse.csr_array, known: np.ndarray, communities: np.ndarray) -> bool:
-    """Whether the pool mixes with the known classes well beyond how they mix with one another."""
-    pool = known < 0
-    counts = (
-        membership(communities, communities.max() + 1) @ membership(known, known.max() + 1).T
-    ).toarray()
-    strays = ~pool & (counts.argmax(axis=1)[communities] != known)
-    usual = mixed_rows(links, known, communities, strays) / np.sum(~pool)
-    seen = mixed_rows(links, known, communities, pool) / np.sum(pool)
-    return bool(seen > usual + GATE * np.sqrt(usual))
+def match_known(
+    links: sparse.csr_array, known: np.ndarray, grain: Grain, rng: np.random.Generator
+) -> np.ndarray:
+    """Each row's known class, the next number if it may be novel, or -1 if it belongs nowhere.
 
-
-def match_known(links: sparse.csr_array, known: np.ndarray, communities: np.ndarray) -> np.ndarray:
-    """Each row's known class, a higher number if it may be novel, or -1 if it is left alone."""
+    Coarse communities show a class with few labels spread through many unlabelled rows, and fine
+    ones a few unlabelled rows inside a well-labelled class.
+    """
     pool, n_known = known < 0, known.max() + 1
-    groups = np.where(pool, n_known + compact(np.where(pool, communities, -1)), known)
-    groups = drop_small(join_mixed(links, groups, SAME_CLASS, n_known), n_known)
-    for _ in range(POL):
-        groups = drop_small(np.where(pool, vote(links, groups), known), n_known)
-    return groups
+    reach = grain.reaches[0] if len(grain.reaches) else len(known) / n_known
+    reach = max(reach, len(known) / 250)  # bounds the number of communities
+    fine = louvain(links, reach / 2, rng)
+    coarse = compact(join_mixed(links, louvain(links, 4 * reach, rng, fine), grain.mixing))
+    broad, narrow = (clear_matches(links, known, groups) for groups in (coarse, fine))
+    clear = np.where(broad >= 0, broad, narrow)
+    if np.mean(clear[pool] >= 0) < MANY_OLD:
+        return np.where(clear >= 0, clear, n_known)
+    # The pool plainly holds known classes, so weaker evidence now counts too.
+    groups = np.where(broad >= 0, broad, n_known + compact(np.where(broad >= 0, -1, fine)))
+    groups = drop_small(join_mixed(links, groups, FAIRLY_MIXED, n_known), n_known)
+    return np.where(pool, vote(links, np.minimum(groups, n_known)), known)
 
 
-def vote(links: sparse.csr_array, groups: np.ndarray) -> np.ndarray:
-    """The group to which each row's links weigh most; -1 if none of its neighbours has one."""
-    votes = links @ membership(groups, max(groups.max() + 1, 1)).T
-    return np.where(votes.sum(axis=1) > 0, votes.argmax(axis=1), -1)
-
-
-def isolation_limit(isolation: np.ndarray) -> float:
-    """The distance to its neighbours beyond which a row is junk, from those of labelled rows."""
-    if len(isolation) < 20:
-        return np.inf
-    median, extreme = np.quantile(isolation, [0.5, 0.995])
-    return float(extreme + max(extreme - median, median) / 2)
+def is_junk(isolation: np.ndarray, labelled: np.ndarray) -> np.ndarray:
+    """Rows that are, on every measure (column), far more isolated than any labelled row."""
+    if labelled.sum() < FEWEST_FOR_JUNK:
+        return np.zeros(len(labelled), bool)
+    median, extreme = np.quantile(isolation[labelled], [0.5, 0.995], axis=0)
+    limit = extreme + np.maximum(extreme - median, median) / 2
+    return ~labelled & np.all(isolation > limit + 1e-4, axis=1)
