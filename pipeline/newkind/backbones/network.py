@@ -102,6 +102,7 @@ class TorchRunner:
 
 @contextmanager
 def one_thread() -> Iterator[None]:
+    torch.get_num_threads()  # A new thread copies the global count on first use. Let that be now.
     torch.set_num_threads(1)
     try:
         yield

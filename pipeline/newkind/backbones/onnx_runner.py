@@ -1,6 +1,11 @@
 """A prepared model on ONNX Runtime. Running one needs no PyTorch."""
 
+import os
+
 import numpy as np
+
+# ONNX Runtime reports usage to its maker, unless this is set before it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 class OnnxRunner:

@@ -3,7 +3,9 @@
 import hashlib
 import io
 import os
+import struct
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -68,7 +70,9 @@ def open_image(data: bytes, min_size: int | None = None) -> Image.Image:
 
 
 def _upright(image: Image.Image) -> Image.Image:
-    ImageOps.exif_transpose(image, in_place=True)
+    # Unreadable metadata is no reason to lose the picture.
+    with suppress(SyntaxError, TypeError, ValueError, struct.error):
+        ImageOps.exif_transpose(image, in_place=True)
     return image
 
 

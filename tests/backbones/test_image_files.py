@@ -1,0 +1,138 @@
+import hashlib
+import io
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from sklearn.datasets import load_sample_image
+
+from newkind.errors import NewkindError
+from newkind.storage.images import SUFFIXES, inspect_image, open_image
+
+PHOTO = Image.fromarray(load_sample_image("flower.jpg")).resize((96, 64))
+FORMATS = ["JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF"]
+
+
+def encoded(image, format="PNG", **options):
+    buffer = io.BytesIO()
+    image.save(buffer, format, **options)
+    return buffer.getvalue()
+
+
+def difference(a, b):
+    assert (a.mode, a.size) == ("RGB", b.size)
+    return np.abs(np.asarray(a, float) - np.asarray(b.convert("RGB"))).mean()
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_each_format_gives_the_picture(format, tmp_path):
+    data = encoded(PHOTO, format)
+    assert difference(open_image(data), PHOTO) < 8
+    (tmp_path / "no suffix").write_bytes(data)
+    assert inspect_image(tmp_path / "no suffix") == hashlib.sha256(data).hexdigest()
+    assert f".{format.lower()}" in SUFFIXES
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_truncated_file_is_refused(format, tmp_path):
+    data = encoded(PHOTO, format)
+    (tmp_path / "cut").write_bytes(data[: len(data) * 3 // 4])
+    with pytest.raises(NewkindError, match=r"truncated or damaged|not an image"):
+        inspect_image(tmp_path / "cut")
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF"])
+def test_exif_rotation_is_applied_once(format):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    data = encoded(PHOTO.transpose(Image.Transpose.ROTATE_90), format, exif=exif.tobytes())
+    assert difference(open_image(data), PHOTO) < 8
+
+
+@pytest.mark.parametrize("exif", [b"Exif\0\0nonsense", b"Exif\0\0II*\0\xff\xff\xff\xff"])
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP"])
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF")
+def test_damaged_exif_does_not_cost_the_picture(exif, format):
+    assert difference(open_image(encoded(PHOTO, format, exif=exif)), PHOTO) < 8
+
+
+@pytest.mark.parametrize(
+    ("mode", "format"),
+    [("1", "PNG"), ("L", "PNG"), ("LA", "PNG"), ("P", "PNG"), ("CMYK", "JPEG"), ("CMYK", "TIFF")],
+)
+def test_other_modes_become_rgb(mode, format):
+    image = PHOTO.convert(mode)
+    assert difference(open_image(encoded(image, format)), image) < 6
+
+
+@pytest.mark.parametrize(
+    ("dtype", "white", "format"),
+    [("<u2", 65535, "PNG"), (">u2", 65535, "TIFF"), ("<i4", 10**6, "TIFF"), ("<f4", 1, "TIFF")],
+)
+def test_deep_greys_are_scaled_and_not_clipped(dtype, white, format):
+    ramp = np.linspace(0, 1, 256).reshape(16, 16)
+    image = open_image(encoded(Image.fromarray((ramp * white).astype(dtype)), format))
+    np.testing.assert_array_equal(np.asarray(image)[..., 0].ravel(), np.arange(256))
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "P"])
+def test_transparency_shows_white(mode):
+    image = Image.new("RGBA", (2, 1), (255, 0, 0, 0))
+    image.putpixel((1, 0), (0, 0, 255, 255))
+    pixels = np.asarray(open_image(encoded(image.convert(mode))))
+    assert pixels.tolist() == [[[255, 255, 255], [0, 0, 255]]]
+
+
+def test_an_animation_gives_its_first_frame():
+    data = encoded(PHOTO, "GIF", save_all=True, append_images=[PHOTO.rotate(180)])
+    assert difference(open_image(data), PHOTO) < 8
+
+
+def test_files_that_are_no_images_say_why(tmp_path):
+    for content, reason in [(b"", "empty"), (b"<html>404</html>", "not an image")]:
+        (tmp_path / "a.jpg").write_bytes(content)
+        with pytest.raises(NewkindError, match=reason):
+            inspect_image(tmp_path / "a.jpg")
+    with pytest.raises(NewkindError, match="cannot be read"):
+        inspect_image(tmp_path / "absent.jpg")
+
+
+def test_too_many_pixels_are_refused_from_the_header():
+    data = encoded(PHOTO)
+    header = b"IHDR" + struct.pack(">II", 16_000, 16_000) + data[24:29]
+    huge = data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
+    with pytest.raises(NewkindError, match="250 megapixels"):
+        open_image(huge)
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+def test_a_200_megapixel_jpeg_is_decoded_at_an_eighth():
+    data = encoded(Image.new("L", (16_320, 12_240), 90), "JPEG")
+    assert open_image(data, min_size=300).size == (2040, 1530)
+
+
+@given(st.integers(1, 100))
+def test_reduction_keeps_the_size_asked_for(min_size):
+    assert min(open_image(encoded(PHOTO, "JPEG"), min_size).size) >= min(min_size, 64)
+
+
+@given(st.sampled_from(FORMATS[:6]), st.floats(0, 0.999), st.integers(0, 255))
+@pytest.mark.filterwarnings("ignore")
+def test_a_changed_byte_gives_a_picture_or_a_reason(format, place, value):
+    data = bytearray(encoded(PHOTO, format))
+    data[int(place**4 * len(data))] = value
+    try:
+        assert open_image(bytes(data)).mode == "RGB"
+    except NewkindError as error:
+        assert str(error)
+
+
+def test_published_unusual_files(real_data):
+    images = {p.name: open_image(p.read_bytes()) for p in (real_data / "unusual-images").iterdir()}
+    for name, image in images.items():
+        assert image.mode == "RGB" and np.asarray(image).std() > 10, name
+    assert difference(images["Landscape_6.jpg"], images["Landscape_1.jpg"]) < 8
