@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from newkind.learning.calibration import calibrate
+from newkind.learning.calibration import HeldOut, calibrate
 from newkind.learning.device import Device
 from newkind.learning.metric import learn_metric
 from newkind.learning.mixture import Clusters, clusters_of, freedom, separation
 from newkind.learning.moments import Components, pooled_components, sketched_components
 from newkind.learning.names import Vocabulary, directions, name_hints
-from newkind.learning.novelty import Strays
+from newkind.learning.novelty import Strays, without_labelled
 from newkind.learning.pool import Claims, Partition, partition
 from newkind.learning.ppca import Bank, joined, model, placed
 from newkind.learning.session import Session
@@ -20,8 +20,6 @@ from newkind.learning.strays import MIN_ROWS
 RANK_PER_VIEW, MAX_RANK = 20, 32
 SHAPE_ROWS = 60  # a class with this many rows has its own variances halved, as they are noisy
 MAX_STRAYS = 512
-HEAD_START = 1
-NAME_PULL = 1.0
 
 
 def learn(
@@ -48,7 +46,7 @@ def learn(
     fitter = _Fitter(rows, state, device)
     models = [fitter.class_model(index, hints.means[k]) for k, index in enumerate(members)]
     bank = placed(state.bank, joined([state.bank.take(slice(0)), *models]), session.fitted)
-    calibration = calibrate(
+    calibration, tested = calibrate(
         state.calibration,
         bank,
         rows,
@@ -59,10 +57,14 @@ def learn(
         device,
         relative=True,
     )
-    strays = fitter.stray_models(strays, found)
-    return state._replace(
-        bank=bank, calibration=calibration, strays=strays, vocabulary=vocabulary
-    ), found.trace
+    usual = calibration.levels[session.fitted]
+    tested = [  # a lone label cannot be held out, so it counts as fitting its class as usual
+        held if len(held.rows) else HeldOut(index[:1], level[None])
+        for held, index, level in zip(tested, labelled, usual, strict=True)
+    ]
+    strays = without_labelled(fitter.stray_models(strays, found), rows, tested, device)
+    state = state._replace(bank=bank, calibration=calibration, strays=strays, vocabulary=vocabulary)
+    return state, found.trace
 
 
 def _start(
@@ -111,11 +113,13 @@ class _Fitter:
         return bank
 
     def class_model(self, members: np.ndarray, hint: np.ndarray) -> Bank:
+        """The mean of few rows is drawn toward the origin, or toward the class's name."""
         found = self.components(members)
         reliability = self.between / (self.between + self.spread / len(members))
-        mean = reliability * found.mean + (1 - reliability) * NAME_PULL * self.noise * hint
+        mean = reliability * found.mean + (1 - reliability) * self.noise * hint
         bank = self.regularised(found._replace(mean=mean), len(members))
-        bank.offsets[0] -= HEAD_START * (1 - reliability) * self.between / self.noise
+        # Its own rows lie this much farther from an uncertain mean, and it would lose them.
+        bank.offsets[0] -= (1 - reliability) * self.between / self.noise
         return bank
 
     def stray_models(self, strays: Strays, found: Partition) -> Strays:

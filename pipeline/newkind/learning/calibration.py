@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
+from sklearn.metrics.pairwise import euclidean_distances
 
 from newkind.learning.device import Device
 from newkind.learning.ppca import Bank, Scorer, placed
 from newkind.learning.session import Session
 
+TWINS = 0.65  # of a class's median squared distance; nearest neighbours below it leave together
 FOLDS = 5
 KEPT_SCORES = 40  # held-out scores per class
 LEVEL_PRIOR = 4  # rows' worth of trust that a class is as tight as the others
@@ -35,6 +37,11 @@ class Calibration(NamedTuple):
         return float(TEMPERATURES[total.argmin()]) if total.any() else 1.0
 
 
+class HeldOut(NamedTuple):
+    rows: np.ndarray
+    scores: np.ndarray
+
+
 def calibrate(
     earlier: Calibration,
     bank: Bank,
@@ -45,10 +52,15 @@ def calibrate(
     rng: np.random.Generator,
     device: Device,
     relative: bool = False,
-) -> Calibration:
-    """`earlier` with the session's classes added. `fit(k, index)` fits the k-th of them afresh."""
+) -> tuple[Calibration, list[HeldOut]]:
+    """`earlier` with the session's classes added, and the rows of each that were held out.
+
+    `fit(k, index)` fits the k-th of them afresh. With `relative`, each class gets its own level.
+    """
+    tested = []
     scorer, added = Scorer(bank, device), Calibration.empty(len(members))
-    doubt = 1 / (2 + sum(len(session.originals(index)) for index in session.labelled))
+    labels = sum(len(session.originals(index)) for index in session.labelled)
+    doubt = 0.5 / (1 + labels + np.isfinite(earlier.scores).sum())
     for k, place in enumerate(session.fitted):
         images, own = held_out(
             rows, members[k], session.labelled[k], session.original, partial(fit, k), rng, device
@@ -56,11 +68,12 @@ def calibrate(
         scores = scorer.all(rows, images)
         scores[:, place] = own
         added.scores[k, : len(images)] = scores.min(axis=1)
+        tested.append(HeldOut(images, scores.min(axis=1)))
         sure = np.isin(images, session.labelled[k])
         added.losses[k] = confidence_losses(scores[sure], place, doubt)
     if relative:
         added = _levelled(added, earlier.levels)
-    return placed(earlier, added, session.fitted)
+    return placed(earlier, added, session.fitted), tested
 
 
 def _levelled(added: Calibration, earlier: np.ndarray) -> Calibration:
@@ -84,7 +97,7 @@ def held_out(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Some of a class's images, and their scores under fits that saw no crop of them."""
     images = members[original[members] == members]
-    if len(images) < 2:
+    if np.ptp(rows[images[:KEPT_SCORES]], axis=0).max() < 1e-5:  # one row, or copies of it
         return images[:0], np.zeros(0)
     images = rng.permutation(images)
     images = images[np.argsort(~np.isin(images, labelled), kind="stable")]  # labelled ones first
@@ -101,16 +114,15 @@ def held_out(
 def folds(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A fold for each of one class's rows. Two rows or more never all share one.
 
-    A small class's rows stay with their nearest neighbours. They are often photos of one object
+    A small class's rows stay with their close neighbours. They are often photos of one object
     on one occasion, and would vouch for each other as no later photo can.
     """
     family = np.arange(len(x))
     if 2 * FOLDS <= len(x) < FOLDS * KEPT_SCORES:
-        distances = np.vecdot(x, x) - 2 * x @ x.T
+        distances = euclidean_distances(x, squared=True)
         np.fill_diagonal(distances, np.inf)
-        links = csr_array(
-            (np.ones(len(x)), distances.argmin(axis=1), np.arange(len(x) + 1)), (len(x), len(x))
-        )
+        nearest = distances == distances.min(axis=1, keepdims=True)
+        links = csr_array(nearest & (distances < TWINS * np.median(distances)))
         found = connected_components(links, directed=False)[1]
         if 2 * np.bincount(found).max() <= len(x):
             family = found

@@ -4,7 +4,8 @@ import numpy as np
 
 from newkind.learning.calibration import calibrate
 from newkind.learning.device import Device
-from newkind.learning.moments import EXACT_SIZE, RunningAverages, components
+from newkind.learning.eigen import EXACT_SIZE
+from newkind.learning.moments import RunningAverages, gram_components
 from newkind.learning.ppca import Bank, Scorer, joined, model, placed
 from newkind.learning.session import Session, members_of
 from newkind.learning.settings import Settings
@@ -12,7 +13,7 @@ from newkind.learning.space import standardised
 from newkind.learning.state import State
 
 RANK = 10
-AVERAGES_BYTES = 2**29  # running averages kept between iterations; the rest are summed afresh
+AVERAGES_BYTES = 2**30  # running averages kept between iterations; the rest are summed afresh
 
 
 def learn(
@@ -29,8 +30,8 @@ def learn(
     fit = _Fit(rows, session, state.bank, settings, device)
     trace = fit.iterate()
     bank = placed(state.bank, joined(fit.models), session.fitted)
-    calibration = calibrate(
-        state.calibration, bank, rows, session, fit.assigned, lambda _, i: fit.pca(i), rng, device
+    calibration, _ = calibrate(
+        state.calibration, bank, rows, session, fit.assigned, fit.without_extremes, rng, device
     )
     return state._replace(bank=bank, calibration=calibration), trace
 
@@ -48,12 +49,26 @@ class _Fit:
         self.rank = bank.loadings.shape[1]
         self.frozen = Scorer(bank.take(session.frozen), device)
         self.assigned, self.members = list(session.labelled), list(session.labelled)
-        self.models = [self.pca(members) for members in self.members]  # Algorithm 1
         self.warm: dict[int, tuple[RunningAverages, np.ndarray]] = {}
+        self.models = [self.pca(k, rows) for k, rows in enumerate(self.members)]  # Algorithm 1
 
-    def pca(self, members: np.ndarray) -> Bank:
-        found = components(self.rows, members, self.rank, self.device)
+    def pca(self, k: int, members: np.ndarray) -> Bank:
+        """Lines 18 to 20 of Algorithm 2, starting from what the class's last fit left behind."""
+        width = self.rows.shape[1]
+        if len(members) <= max(EXACT_SIZE, width // 4):
+            found = gram_components(self.rows[members])
+        else:
+            warm = self.warm.get(k)
+            averages, axes = warm or (RunningAverages(self.rows[members[0]], self.device), None)
+            averages.cover(self.rows, members)
+            found = averages.components(self.rank, axes)
+            if 4 * k * width**2 < AVERAGES_BYTES:
+                self.warm[k] = averages, found.axes
         return model(*found, self.settings.noise_variance, self.rank)
+
+    def without_extremes(self, k: int, rows: np.ndarray) -> Bank:
+        kept = np.intersect1d(rows, self.members[k], assume_unique=True)
+        return self.pca(k, kept if len(kept) else rows)
 
     def iterate(self) -> list[float]:
         """Algorithm 2. Returns the share of the pool that each iteration moved."""
@@ -78,17 +93,5 @@ class _Fit:
         return trace
 
     def update(self, k: int, members: np.ndarray) -> None:
-        """Lines 18 to 20 of Algorithm 2."""
-        if np.array_equal(members, self.members[k]):
-            return
-        self.members[k] = members
-        if len(members) <= EXACT_SIZE:
-            self.models[k] = self.pca(members)
-            return
-        origin = self.models[k].means[0]
-        averages, axes = self.warm.get(k) or (RunningAverages(origin, self.device), None)
-        averages.cover(self.rows, members)
-        found = averages.components(self.rank, axes)
-        self.models[k] = model(*found, self.settings.noise_variance, self.rank)
-        if 4 * k * len(origin) ** 2 < AVERAGES_BYTES:
-            self.warm[k] = averages, found.axes
+        if not np.array_equal(members, self.members[k]):
+            self.members[k], self.models[k] = members, self.pca(k, members)

@@ -16,10 +16,11 @@ from newkind.learning.space import Columns, Space, column_moments, gather
 from newkind.learning.sphere import Sphere, whitening
 
 ROWS_PER_COLUMN, MIN_ROWS, MAX_CELLS = 40, 4096, 2**25  # the size of the sample
-SH0, SH1, STRESS = 0.02, 0.6, 0.4
+MIN_SHRINKAGE, SHRINKAGE_PER_COLUMN = 0.02, 0.6  # of the whitener; the second is divided by rows
+STRESS = 0.4  # how much the span of the class means is stretched
 PLENTY = 16  # with this many rows per column, a whitener hardly flatters the rows that it saw
 ROUNDS = 2
-FIRST = 3
+FIRST_SHRINKAGE = 3  # of the total covariance, by which the pool is whitened in the first round
 WEIGHING_ROWS = 2000
 
 # Takes a space, rows in it, the labelled rows of each class and the pool. Returns rows by cluster.
@@ -58,7 +59,7 @@ def learn_metric(
 
     groups = labelled
     if len(pool):  # few labels cannot show how a class varies, so the pool is sorted to find out
-        fits = [_mapped(x, whitening(x, FIRST, device), device) for x in views]
+        fits = [_mapped(x, whitening(x, FIRST_SHRINKAGE, device), device) for x in views]
         space, rows = weighed(fits, groups, folded(groups))
     for _ in range(ROUNDS if len(pool) else 1):
         if len(pool):
@@ -114,7 +115,8 @@ def _within(
     x: np.ndarray, groups: list[np.ndarray], fold: np.ndarray, device: Device
 ) -> tuple[Sphere, np.ndarray]:
     """The whitener of the groups' pooled covariance, and `x` as it would map unseen rows."""
-    shrinkage = SH0 + SH1 * x.shape[1] / max(sum(max(len(index) - 1, 0) for index in groups), 1)
+    freedom = max(sum(len(index) - 1 for index in groups if len(index)), 1)
+    shrinkage = MIN_SHRINKAGE + SHRINKAGE_PER_COLUMN * x.shape[1] / freedom
 
     def fit(groups: list[np.ndarray]) -> Sphere:
         sphere = whitening(_residuals(x, groups)[0], shrinkage, device)

@@ -12,7 +12,7 @@ MAX_FREEDOM = 64  # columns are not independent evidence, so no row counts as mo
 POOL_WORTH = 10  # all of a class's pool rows weigh no more in its centre than this many labels
 MAX_STRETCH = 1.4
 BALANCE = 0.6  # how far each step evens out the new classes' sizes, from 0 to 1
-FAINT = 0.05
+FAINT = 0.05  # the share of a pool expected to be too faint to say where a centre lies
 SCATTERED = 0.05  # of the rows that no new class takes, the share expected to fit nowhere
 SPREAD_WORTH = 5  # rows' worth of trust in the spread that earlier sessions found
 

@@ -4,14 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from newkind.learning.calibration import Calibration
-from newkind.learning.ppca import Bank
+from newkind.learning.calibration import Calibration, HeldOut
+from newkind.learning.device import Device
+from newkind.learning.ppca import Bank, Scorer
 
 NEVER = 1e30  # the threshold while no row could be held out; finite, so that JSON can hold it
 # Stray clusters also claim a few known rows, which cannot be counted, since earlier classes' rows
 # are gone. This share of the false alarms that `keep` allows is left for them.
 RESERVED = 1 / 3
 TIE = 0.95  # at this `keep`, a row is flagged as soon as a stray cluster fits it better
+OVERLAP = 0.07  # a stray cluster that claims more of a class than this is taken to be that class
 
 
 class Strays(NamedTuple):
@@ -19,6 +21,16 @@ class Strays(NamedTuple):
 
     bank: Bank
     counts: np.ndarray  # (S,) rows in each
+
+
+def without_labelled(
+    strays: Strays, rows: np.ndarray, tested: list[HeldOut], device: Device
+) -> Strays:
+    """Forget the clusters that have become classes, or they would flag those classes' rows."""
+    scorer, remains = Scorer(strays.bank, device), np.ones(strays.bank.size, bool)
+    for held in tested:
+        remains &= np.mean(scorer.all(rows, held.rows) < held.scores[:, None], axis=0) <= OVERLAP
+    return Strays(strays.bank.take(remains), strays.counts[remains])
 
 
 def unknown_scores(

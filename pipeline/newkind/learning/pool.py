@@ -18,7 +18,7 @@ from newkind.learning.strays import (
 )
 
 MIN_SAMPLE, SAMPLE_PER_CLASS, MAX_SAMPLE = 4096, 80, 2**15  # pool rows that the mixture sees
-FAVOUR = 10
+FAVOUR = 10  # for new classes in the last assignment, if the whole pool is theirs
 GRAPH_LABELS = 20  # labelled rows of each class in the graph
 
 
@@ -49,7 +49,7 @@ def partition(
 ) -> Partition:
     """Fit a mixture to a sample of the pool, then assign all of it."""
     n_new = len(claims.labelled)
-    if len(pool) + n_new < 2 or not len(pool):
+    if len(pool) < (1 if n_new else 2):
         unchanged = list(np.arange(len(claims.strays.counts))[:, None])
         return Partition([pool[:0]] * n_new, [pool[:0]] * len(unchanged), unchanged, [])
     size = np.clip(SAMPLE_PER_CLASS * n_new, MIN_SAMPLE, MAX_SAMPLE)
@@ -78,6 +78,7 @@ def partition(
     disown_impostors(mixture)
     mixture.iterate(iterations - first - second)
 
+    # A class fitted without its faint rows is too tight, so now it gets the benefit of the doubt.
     mixture.weights[-1] = mixture.scattered
     mixture.weights[:n_new] *= FAVOUR ** (mixture.taken.counts[:n_new].sum() / len(sample))
     mixture.weights[absent_classes(mixture, places, codes)] = 1e-30

@@ -3,28 +3,22 @@
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
+from newkind.learning.evidence import doubt, is_cohesive, likeness, may_be_frozen, missing_labels
 from newkind.learning.mixture import Clusters, Mixture
 from newkind.learning.ppca import Scorer
 from newkind.learning.session import members_of
-from newkind.learning.sphere import roundness
-
-Estimates = tuple[np.ndarray, np.ndarray | float]  # means, and the rows behind each
-FAR = 4
-CLASS_COHESION = 0.5
-COHESION = 0.5
-MIN_DOUBT = (0.2, 0.5)
-LABEL_DOUBT = 0.37
-LEAK = 0.05
 
 MAX_FREE = 24  # clusters tried in a session, and one more for every two new classes
 MIN_GAIN = 20  # the log-likelihood that a cluster must add to be tried
 MIN_ROWS = 4
-KINSHIP = 0.85  # a cluster with more than this for a class is part of it
+# A cluster's kinship with a class is their likeness, plus graph links between them, less a closer
+# likeness to a frozen class, less the labels that it lacks. The weights are rounded from a logistic
+# regression on clusters of CIFAR-100 and grocery features.
 LINK_WEIGHT, RIVAL_WEIGHT, LABEL_WEIGHT = 2, 3, 1 / 3
-MAX_MISSING = 4
+KINSHIP = 0.8  # a cluster with more than this for a class is part of it
+MIN_DOUBT = 0.2, 0.5  # before a class is disowned, when new classes hold half the pool, or 90%
+LEAK = 0.05  # of the other rows, the most that a class which is absent from a pool attracts
 ALIKE = 0.7  # stray clusters this alike are modelled as one
-PRES = 2
-SAME = 0.96  # the likeness at which pool rows are taken for a frozen class
 
 
 def add_free_clusters(
@@ -38,7 +32,8 @@ def add_free_clusters(
     limit = MAX_FREE + mixture.n_new // 2
     tried = len(nodes) - n + rng.permutation(n)[: min(8 * limit, 4 * limit + 128)]
     means = (nodes[tried] + nodes[places[tried]].sum(axis=1)) / size
-    weights = np.full(len(tried), max(size, n / (limit + mixture.n_new) / 2))
+    rivals = min(2 * (limit + mixture.n_new), 1 + mixture.shares.shape[1])
+    weights = np.full(len(tried), max(size, n / rivals))
     models = mixture.round_models(mixture.centres(means, size), weights)
     scores = Scorer(models, mixture.device)(mixture.on_device)
 
@@ -56,69 +51,6 @@ def add_free_clusters(
     mixture.extend(shares, owner[:, None] == np.arange(added))
 
 
-def likeness(a: Estimates, b: Estimates, mixture: Mixture) -> np.ndarray:
-    """For all pairs of means, about 1 for the same class and 0 or less for unrelated ones.
-
-    On a sphere it is their cosine, corrected for sampling noise. Means that lie far apart for
-    the spread of a class are unlike at any angle, and in a narrow space only that counts.
-    """
-    a2, b2 = (np.vecdot(m, m) - mixture.spread / np.maximum(n, 1e-3) for m, n in (a, b))
-    products = a[0] @ b[0].T
-    near = 1 - (a2[:, None] - 2 * products + b2) / (FAR * mixture.spread)
-    floor = mixture.between / 2
-    cosines = products / np.sqrt(np.outer(np.maximum(a2, floor), np.maximum(b2, floor)))
-    return near - roundness(mixture.x.shape[1]) * np.maximum(near - cosines, 0)
-
-
-def _missing_labels(mixture: Mixture, codes: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
-    """(free, new): the labels that a cluster would hold as part of a class, less those it does.
-
-    `neighbours` are the components that own the neighbours of the labelled rows.
-    """
-    new = mixture.n_new
-    labels, sizes = mixture.known.counts[:new], mixture.taken.counts
-    near = np.zeros((new, mixture.shares.shape[1]))
-    np.add.at(near, (codes[:, None], neighbours), 1)
-    seen = (near / near.sum(axis=1, keepdims=True))[:, new : mixture.n_moving].T
-    expected = sizes[new:, None] / (sizes[new:, None] + sizes[:new] + labels)
-    return np.clip(labels * (expected - seen), 0, MAX_MISSING)
-
-
-def _doubt(support: np.ndarray, mixture: Mixture) -> np.ndarray:
-    """How far below 1 a mean of so few rows may be in likeness to its own class."""
-    return LABEL_DOUBT * np.sqrt(mixture.spread / mixture.between / (support - 0.8))
-
-
-def _same(mixture: Mixture) -> np.ndarray:
-    return np.minimum(SAME, 1 - _doubt(mixture.frozen[1], mixture))
-
-
-def _present(mixture: Mixture, before: np.ndarray) -> np.ndarray:
-    """(free, frozen): whether the class had rows enough, and like itself, to own such a part."""
-    old = before[:, before.shape[1] - 1 - len(mixture.frozen[1]) : -1]
-    whole = Clusters(old.T @ mixture.x, old.sum(axis=0))
-    alike = likeness((whole.means, whole.counts), mixture.frozen, mixture).diagonal()
-    return (alike > _same(mixture)) & (
-        whole.counts > PRES * mixture.taken.counts[mixture.n_new :, None]
-    )
-
-
-def cohesion(owner: np.ndarray, places: np.ndarray, n_labelled: int, size: int) -> np.ndarray:
-    """For each component, its pool rows' edges that stay inside it, as a share of the most."""
-    own = owner[n_labelled:]
-    inside = np.bincount(own, (owner[places[n_labelled:]] == own[:, None]).sum(axis=1), size)
-    reach = (np.bincount(owner, minlength=size) - 1).clip(1, places.shape[1])
-    return (inside / np.maximum(np.bincount(own, minlength=size) * reach, 1))[:size]
-
-
-def absent_classes(mixture: Mixture, places: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """The new classes that hold only a scatter of rows, no more than others would leak to them."""
-    new, owner = mixture.n_new, np.append(codes, mixture.shares.argmax(axis=1))
-    sizes = mixture.taken.counts[:new]
-    few = sizes < LEAK * (len(mixture.x) - sizes.sum())
-    return np.flatnonzero(few & (cohesion(owner, places, len(codes), new) <= CLASS_COHESION))
-
-
 def dissolve_familiar(
     mixture: Mixture, before: np.ndarray, places: np.ndarray, codes: np.ndarray
 ) -> None:
@@ -132,15 +64,15 @@ def dissolve_familiar(
     links = np.zeros((shares.shape[1],) * 2)
     np.add.at(links, (owner[:, None], owner[places]), 1)
     sizes = np.bincount(owner, minlength=moving)[new:moving]
-    cohesive = cohesion(owner, places, len(codes), moving)[new:] > COHESION
+    cohesive = is_cohesive(owner, places, len(codes), moving)[new:]
     edges = places.shape[1] * np.maximum(sizes, MIN_ROWS)[:, None]
     links += links.T
 
     free = mixture.means[new:], mixture.support[new:]
     to_frozen = likeness(free, mixture.frozen, mixture)
-    barred = (to_frozen < _same(mixture)) & ~_present(mixture, before)
+    barred = ~may_be_frozen(mixture, before, to_frozen)
     rival = to_frozen.max(axis=1, initial=-np.inf)[:, None]
-    missing = _missing_labels(mixture, codes, owner[places[: len(codes)]])
+    missing = missing_labels(mixture, codes, owner[places[: len(codes)]])
 
     classes = np.r_[:new, moving : moving + len(mixture.frozen[1])]
     taken = Clusters(mixture.taken.sums.copy(), mixture.taken.counts.copy())
@@ -177,14 +109,22 @@ def disown_impostors(mixture: Mixture) -> None:
     new, shares = mixture.n_new, mixture.shares.copy()
     taken = mixture.taken.means[:new], mixture.taken.counts[:new]
     labels = mixture.known.means[:new], mixture.known.counts[:new]
-    doubt = _doubt(labels[1], mixture)
     # Where the new classes account for the whole pool, it is less likely that one is absent.
-    doubt = np.maximum(doubt, np.interp(taken[1].sum() / len(shares), [0.5, 0.9], MIN_DOUBT))
-    unlike = likeness(taken, labels, mixture).diagonal() < 1 - doubt
+    least = np.interp(taken[1].sum() / len(shares), [0.5, 0.9], MIN_DOUBT)
+    margin = np.maximum(doubt(labels[1], mixture), least)
+    unlike = likeness(taken, labels, mixture).diagonal() < 1 - margin
     impostors = np.flatnonzero(unlike & (taken[1] >= MIN_ROWS))
     freed = shares[:, impostors]
     shares[:, impostors] = 0
     mixture.extend(shares, freed)
+
+
+def absent_classes(mixture: Mixture, places: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The new classes that hold only a scatter of rows, no more than others would leak to them."""
+    new, owner = mixture.n_new, np.append(codes, mixture.shares.argmax(axis=1))
+    sizes = mixture.taken.counts[:new]
+    few = sizes < LEAK * (len(mixture.x) - sizes.sum())
+    return np.flatnonzero(few & ~is_cohesive(owner, places, len(codes), new))
 
 
 def stray_families(mixture: Mixture) -> list[np.ndarray]:

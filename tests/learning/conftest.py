@@ -1,0 +1,8 @@
+import pytest
+
+from newkind import IncrementalClassifier
+
+
+@pytest.fixture(params=["adaptive", "kppca"])
+def model(request):
+    return IncrementalClassifier(method=request.param)
