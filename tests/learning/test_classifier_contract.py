@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
+from threadpoolctl import threadpool_limits
 from toy_classes import World
 
 from newkind import IncrementalClassifier
@@ -174,3 +175,12 @@ def test_any_small_chain_gives_finite_results(method, chain, width, levels, seed
     views = [rng.normal(size=(5, w)) for w in (width, 2)]
     assert np.isfinite([*model.unknown_score(views), model.threshold_, *model.trace_]).all()
     np.testing.assert_allclose(model.predict_proba(views).sum(axis=1), 1)
+
+
+def test_two_threads_learn_what_one_does(model, world, sessions):
+    x, _ = world.draw(range(11), 30)
+    scores = []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            scores.append(learnt(model, sessions).unknown_score(x))
+    np.testing.assert_allclose(*scores, atol=0.01)

@@ -44,7 +44,9 @@ def learn(
 
     state = state._replace(totals=placed(state.totals, clusters_of(rows, members), session.fitted))
     fitter = _Fitter(rows, state, device)
-    models = [fitter.class_model(index, hints.means[k]) for k, index in enumerate(members)]
+    models = device.each(
+        lambda k: fitter.class_model(members[k], hints.means[k]), range(len(members))
+    )
     bank = placed(state.bank, joined([state.bank.take(slice(0)), *models]), session.fitted)
     calibration, tested = calibrate(
         state.calibration,

@@ -1,5 +1,7 @@
 """k-PPCAs as published: a k-means with Mahalanobis distances."""
 
+from functools import partial
+
 import numpy as np
 
 from newkind.learning.calibration import calibrate
@@ -50,7 +52,9 @@ class _Fit:
         self.frozen = Scorer(bank.take(session.frozen), device)
         self.assigned, self.members = list(session.labelled), list(session.labelled)
         self.warm: dict[int, tuple[RunningAverages, np.ndarray]] = {}
-        self.models = [self.pca(k, rows) for k, rows in enumerate(self.members)]  # Algorithm 1
+        self.models = device.each(  # Algorithm 1
+            lambda k: self.pca(k, session.labelled[k]), range(len(session.labelled))
+        )
 
     def pca(self, k: int, members: np.ndarray) -> Bank:
         """Lines 18 to 20 of Algorithm 2, starting from what the class's last fit left behind."""
@@ -78,20 +82,27 @@ class _Fit:
         for iteration in range(self.settings.iterations):
             best, scores = Scorer(joined(self.models), self.device).nearest(self.rows, pool)
             best[frozen_scores <= scores] = -1
-            for k, claimed in enumerate(members_of(best, len(self.models))):
-                labelled = self.session.labelled[k]
-                self.assigned[k] = np.concatenate([labelled, pool[claimed]])
-                if iteration and len(claimed):
-                    own = Scorer(self.models[k], self.device).all(self.rows, labelled)[:, 0]
-                    ordinary = is_ordinary(np.append(own, scores[claimed]), self.settings.tau)
-                    best[claimed[~ordinary[len(own) :]]] = -1
-                self.update(k, np.concatenate([labelled, pool[claimed[best[claimed] == k]]]))
+            claims = list(enumerate(members_of(best, len(self.models))))
+            extremes = self.device.each(partial(self.update, scores, iteration > 0), claims)
+            best[np.concatenate(extremes)] = -1
             trace.append(float(np.sum(best != previous) / max(len(pool), 1)))
             if not trace[-1]:
                 break
             previous = best
         return trace
 
-    def update(self, k: int, members: np.ndarray) -> None:
+    def update(
+        self, scores: np.ndarray, filtered: bool, claim: tuple[int, np.ndarray]
+    ) -> np.ndarray:
+        """Refit a class with the places in the pool that it claims. Returns those left out."""
+        k, claimed = claim
+        labelled, rows = self.session.labelled[k], self.session.pool[claimed]
+        self.assigned[k] = np.concatenate([labelled, rows])
+        kept = np.ones(len(rows), bool)
+        if filtered and len(rows):
+            own = Scorer(self.models[k], self.device).all(self.rows, labelled)[:, 0]
+            kept = is_ordinary(np.append(own, scores[claimed]), self.settings.tau)[len(own) :]
+        members = np.concatenate([labelled, rows[kept]])
         if not np.array_equal(members, self.members[k]):
             self.members[k], self.models[k] = members, self.pca(k, members)
+        return claimed[~kept]

@@ -1,6 +1,6 @@
 """A bank of probabilistic PCA models, and the scores of rows under them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,13 +64,15 @@ class Scorer:
 
     def __init__(self, bank: Bank, device: Device) -> None:
         self.device = device
-        self.size, self.rank, width = bank.loadings.shape
-        stacked = np.concatenate([bank.means[None], bank.loadings.transpose(1, 0, 2)])
+        loadings = bank.loadings.transpose(1, 0, 2)
+        loadings = loadings[: np.count_nonzero(loadings.any(axis=(1, 2)))]  # few rows, few axes
+        self.rank, self.size, width = loadings.shape
+        stacked = np.concatenate([bank.means[None], loadings])
         centres = np.vecdot(stacked, bank.means)  # (1 + q, K)
         self.stacked = device.put(stacked.reshape(-1, width))
         self.lengths, self.centres = device.put(centres[0]), device.put(centres[1:])
         self.noise, self.offsets = device.put(bank.noise), device.put(bank.offsets)
-        self.block_rows = int(np.clip(PRODUCT_CELLS // max(centres.size, 1), 512, 4096))
+        self.block_rows = int(np.clip(PRODUCT_CELLS // max(centres.size, 1), 512, 1024))
 
     def __call__(self, x: Array) -> np.ndarray:
         """(n, K) scores of one block of rows on the device."""
@@ -82,21 +84,21 @@ class Scorer:
         residuals = distances - xp.einsum("nqk,nqk->nk", u, u)
         return self.device.get(residuals / self.noise + self.offsets)
 
-    def stream(self, rows: np.ndarray, index: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        """Scores of `rows[index]` block by block, each with its place in `index`."""
-        for part in blocks(len(index), self.block_rows):
-            yield part, self(self.device.put(rows[index[part]]))
-
     def all(self, rows: np.ndarray, index: np.ndarray) -> np.ndarray:
+        """The scores of a few rows."""
         scores = np.empty((len(index), self.size), np.float32)
-        for part, block in self.stream(rows, index):
-            scores[part] = block
+        for part in blocks(len(index), self.block_rows):
+            scores[part] = self(self.device.put(rows[index[part]]))
         return scores
 
     def nearest(self, rows: np.ndarray, index: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Equation (8): each row's best model and its score, infinite for an empty bank."""
         best, lowest = np.zeros(len(index), int), np.full(len(index), np.inf, np.float32)
+
+        def score(part: slice) -> None:
+            scores = self(self.device.put(rows[index[part]]))
+            best[part], lowest[part] = scores.argmin(axis=1), scores.min(axis=1)
+
         if self.size:
-            for part, scores in self.stream(rows, index):
-                best[part], lowest[part] = scores.argmin(axis=1), scores.min(axis=1)
+            self.device.each(score, list(blocks(len(index), self.block_rows)))
         return best, lowest

@@ -59,7 +59,7 @@ def whitening(residuals: np.ndarray, shrinkage: float, device: Device) -> Sphere
     few = 2 * n < width
     values, vectors = map(device.get, device.xp.linalg.eigh(r @ r.T if few else r.T @ r))
     floor = np.float32(shrinkage * values.sum() / width)
-    real = values > 1e-6 * values.max(initial=0)  # the others are rounding
+    real = values > max(1e-6 * values.max(initial=0), 1e-10 * residuals.size)  # or rounding
     values, vectors = values[real], vectors[:, real]
     axes = (vectors / np.sqrt(values)).T @ residuals if few else vectors.T
     left = axes.T * (np.sqrt(floor / (values + floor)) - 1)
