@@ -32,7 +32,7 @@ def probe_pixels(preprocessing: Preprocessing, purpose: str) -> np.ndarray:
             _part(one, draw).resize((32, 32)),
             ImageEnhance.Brightness(_part(other, draw)).enhance(0.1),
             Image.fromarray(digits[int(len(digits) * draw.random())]),
-            Image.new("RGB", (64, 64), [(red, green, blue), (red,) * 3, "white"][turn]),
+            Image.new("RGB", (64, 64), [(red, green, blue), (red,) * 3, (255,) * 3][turn]),
         ]
     return np.stack([preprocessing.pixels(image.convert("RGB")) for image in images])
 
