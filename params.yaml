@@ -27,7 +27,7 @@ index:
   test_share: 0.2 # held out from a session that brings no test images
   min_labels: 10 # a class with fewer labels gives none to the test split
   max_unreadable: 0.1 # the share of broken images past which a session is refused
-  crops: 10 # augmented copies of each labelled image in a few-shot session
+  crops: 10 # augmented copies of each label in a few-shot session; only kppca uses them
   few_shot: 10 # the labels per class, on average, up to which a session is few-shot
 
 extract:

@@ -158,8 +158,8 @@ def test_holdout_is_stable_and_spares_small_classes():
 
 def test_only_few_shot_sessions_get_crops():
     draw("p/a/1.png", "p/loose.png", *(f"q/a/{i}.png" for i in range(30)))
-    assert sorted(index().samples.crops) == [0, 10]
-    assert not index("q").samples.crops.any()
+    assert sorted(index(crops=10).samples.crops) == [0, 10]
+    assert not index("q", crops=10).samples.crops.any()
 
 
 rows = st.tuples(

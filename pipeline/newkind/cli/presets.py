@@ -14,6 +14,8 @@ from newkind.params.file import editing_params, load_params, one_line
 from newkind.params.schema import BuiltIn
 from newkind.params.sessions import INIT
 
+PAPER_CROPS = 10
+
 
 def select_preset(name: str, data: Path | None) -> None:
     presets = YAML(typ="safe").load(Path(__file__).with_name("presets.yaml"))
@@ -34,6 +36,7 @@ def select_preset(name: str, data: Path | None) -> None:
         document["datasets"] = one_line([name] if name in get_args(BuiltIn) and not own else [])
         if "protocol" in preset:
             document["views"] = one_line(preset["views"])
+            document["index"]["crops"] = PAPER_CROPS
             document["discover"].update(n_clusters="auto", pool="unknown")
             protocol, studies = preset["protocol"], [] if name == "digits" else ["sessions"]
         else:

@@ -45,7 +45,7 @@ class Indexing(Section):
     test_share: float = Field(default=0.2, ge=0, le=0.5)
     min_labels: PositiveInt = 10  # a class with fewer gives none to the test split
     max_unreadable: float = Field(default=0.1, ge=0, le=1)
-    crops: int = Field(default=10, ge=0, le=100)
+    crops: int = Field(default=0, ge=0, le=100)
     few_shot: NonNegativeInt = 10  # labels per class, on average, up to which crops are added
 
     def crops_for(self, labels: Collection[str]) -> int:
