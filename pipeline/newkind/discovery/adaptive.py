@@ -7,7 +7,7 @@ import numpy as np
 from newkind.discovery.counting import calibrate, find_clusters
 from newkind.discovery.graph import NEIGHBOURS, links, nearest, neighbour_links, vote
 from newkind.discovery.grouping import SMALLEST_CLUSTER, Grouping
-from newkind.discovery.metric import Space, learn_space
+from newkind.discovery.metric import ALL, Space, learn_space
 from newkind.discovery.reading import read_view
 from newkind.discovery.screening import is_junk, match_known
 from newkind.discovery.spectral import split
@@ -27,7 +27,7 @@ def discover(
     left_out = rng.permutation(pool)[max(POOL_SAMPLE, 4 * (count or 0)) :]
     sample = np.setdiff1d(np.arange(len(known)), left_out)
     space = learn_space((read_view(*item, keep) for item in views.items()), known, sample)
-    points = np.hstack(space.parts(np.arange(len(known)), sample))
+    points = np.hstack(space.parts(ALL, sample))
     if len(known) == 1:
         groups = np.array([0 if count else -1])
     else:
@@ -71,7 +71,7 @@ def _group(
     if count is not None:
         if len(novel) < count:  # the caller insists on clusters that the screening did not see
             novel = np.flatnonzero(labels < 0)
-        found = split(space.parts(sample[novel], np.arange(len(novel))), count, rng)
+        found = split(space, known, sample[novel], count, rng)
     elif len(novel) >= SMALLEST_CLUSTER:
         old = np.where(groups < n_known, groups, -1)
         if np.sum(old >= 0) > 1.1 * np.sum(labels >= 0):  # classes are larger than their labels

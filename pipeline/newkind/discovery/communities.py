@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from newkind.discovery.graph import symmetric
 from newkind.discovery.grouping import compact, membership
 
 SWEEPS = 30
@@ -44,7 +45,7 @@ def louvain(
 
     Unlike the usual resolution, a reach means the same in graphs of different sizes.
     """
-    graph = (links + links.T) / 2 + links.multiply(links.T).sqrt()  # mutual links count more
+    graph = symmetric(links)
     volumes = graph.sum(axis=1).astype(np.float64)
     resolution = 1 / (reach * volumes.mean())
     groups = np.arange(len(volumes)) if start is None else start

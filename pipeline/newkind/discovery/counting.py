@@ -58,10 +58,15 @@ def natural_reach(links: sparse.csr_array, reaches: np.ndarray, found: list[np.n
     return float(reaches[np.argmax(lengths <= 1.01 * lengths.min())])
 
 
+def resolvable(known: np.ndarray) -> np.ndarray:
+    """The classes that have enough labelled rows to be found by clustering, renumbered."""
+    return compact(np.where(np.bincount(known + 1)[known + 1] >= RESOLVABLE, known, -1))
+
+
 def calibrate(points: np.ndarray, known: np.ndarray, rng: np.random.Generator) -> Grain:
     """Cluster the labelled rows at many reaches, and keep those within noise of the best."""
-    rows = (known >= 0) & (np.bincount(known + 1)[known + 1] >= RESOLVABLE)
-    classes = compact(known[rows])
+    classes = resolvable(known)
+    rows, classes = classes >= 0, classes[classes >= 0]
     n, count = len(classes), classes.max(initial=-1) + 1
     if count < 2:
         return Grain(np.empty(0), 0, MIXING_RANGE[0])

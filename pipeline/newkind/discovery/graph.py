@@ -46,6 +46,11 @@ def neighbour_links(points: np.ndarray, count: int) -> sparse.csr_array:
     return links(*nearest(points, points, min(count, n - 1), np.arange(n)), n)
 
 
+def symmetric(weights: sparse.csr_array) -> sparse.csr_array:
+    """An undirected graph in which a mutual link counts four times a one-way link."""
+    return (weights + weights.T) / 2 + weights.multiply(weights.T).sqrt()
+
+
 def vote(weights: sparse.csr_array, groups: np.ndarray) -> np.ndarray:
     """The group to which each query's links weigh most; -1 if none of its neighbours has one."""
     votes = weights @ membership(groups, max(groups.max() + 1, 1)).T

@@ -13,6 +13,9 @@ from newkind.discovery.graph import nearest
 from newkind.discovery.grouping import group_means, squared_norms
 from newkind.discovery.reading import standardise
 
+Rows = np.ndarray | slice
+ALL = slice(None)
+
 DIMENSIONS = 256
 SHRINKAGE = 0.1
 FOLDS = 8
@@ -66,13 +69,13 @@ def whiten(points: np.ndarray, known: np.ndarray) -> np.ndarray:
     return mapped
 
 
-def on_sphere(points: np.ndarray, reference: np.ndarray) -> np.ndarray:
+def on_sphere(points: np.ndarray, reference: Rows = ALL) -> np.ndarray:
     """Unit vectors about the centre of the `reference` rows, with their faint axes damped.
 
     A constant extra coordinate keeps the radius, which matters in few dimensions and not in many.
     """
     points = points - points[reference].mean(axis=0)
-    variances, axes = np.linalg.eigh(points[reference].T @ points[reference] / len(reference))
+    variances, axes = np.linalg.eigh(points[reference].T @ points[reference])
     variances = variances.clip(0)
     if not variances.any():
         return np.zeros((len(points), points.shape[1] + 1), np.float32)
@@ -97,7 +100,7 @@ def held_out_purity(points: np.ndarray, known: np.ndarray) -> float:
     for half in np.unique(known[rows] % 2):
         held = known[rows] % 2 == half
         mapped = points @ whitening(points, np.where(known % 2 == half, -1, known))
-        mapped = on_sphere(mapped, np.arange(len(points)))
+        mapped = on_sphere(mapped)
         neighbours, _ = nearest(mapped[rows[held]], mapped, count, rows[held])
         same = known[neighbours] == known[rows[held], None]
         hits[held] = np.sum(same & (np.arange(count) < tries[held, None]), axis=1)
@@ -114,7 +117,7 @@ class Space:
     views: list[np.ndarray]
     weights: np.ndarray  # each view's share of a squared distance
 
-    def parts(self, rows: np.ndarray, reference: np.ndarray) -> list[np.ndarray]:
+    def parts(self, rows: Rows, reference: Rows = ALL) -> list[np.ndarray]:
         """Weighted unit vectors of `rows` per useful view; `reference` indexes into `rows`."""
         return [
             on_sphere(view[rows], reference) * np.sqrt(weight, dtype=np.float32)

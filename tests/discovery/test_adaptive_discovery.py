@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+from blob_views import blobs
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import adjusted_rand_score
+
+from newkind import Discoverer
+from newkind.discovery import adaptive
+from newkind.discovery.communities import group_links, join_mixed, mixing
+from newkind.discovery.counting import agreement
+from newkind.discovery.graph import neighbour_links
+from newkind.evaluation import clustering_accuracy, gcd_scores
+
+
+@pytest.mark.parametrize("novel", [[], [80], [40] * 6, [300, 150, 80, 40, 20, 15]])
+@pytest.mark.parametrize("old", [3, 25])
+def test_counts_new_classes_and_returns_old_rows(novel, old):
+    views, y, truth = blobs([50] * 5, [old] * 5 + novel)
+    model = Discoverer().fit(views, y)
+    assert model.n_clusters_ == len(novel)
+    np.testing.assert_array_equal(model.assignment_[truth < 5], truth[truth < 5])
+    assert min(gcd_scores(truth, model.assignment_, truth < 5).values()) > 98
+
+
+def test_a_given_count_keeps_uneven_classes_whole():
+    views, y, truth = blobs([50] * 5, [0] * 5 + [300, 150, 80, 40, 20, 15])
+    assert clustering_accuracy(truth, Discoverer(6).fit_predict(views, y)) > 99
+
+
+@pytest.mark.parametrize("count", [3, "auto"])
+def test_junk_joins_nothing(count):
+    views, y, truth = blobs([50] * 4, [10] * 4 + [50] * 3 + [1] * 20)
+    model = Discoverer(count).fit(views, y)
+    novel = (truth >= 4) & (truth < 7)
+    assert np.mean(model.assignment_[truth >= 7] == -1) >= 0.9
+    assert clustering_accuracy(truth[novel], model.labels_[novel]) > 98
+
+
+def test_learns_which_directions_are_nuisance():
+    (view,), y, truth = blobs([60] * 5, [0] * 5 + [60] * 4, (30,))
+    rng = np.random.default_rng(1)
+    view += 4 * rng.normal(size=(len(y), 8)) @ rng.normal(size=(8, 30))
+    taught = Discoverer(4).fit_predict(view, y)
+    untaught = Discoverer(4).fit_predict(view[y < 0], y[y < 0])
+    assert clustering_accuracy(truth, taught) > clustering_accuracy(truth, untaught) + 20
+
+
+def test_a_view_of_noise_changes_nothing():
+    views, y, _ = blobs([40] * 4, [0] * 4 + [40] * 4, spread=0.5)
+    noise = np.random.default_rng(1).normal(size=(len(y), 300))
+    model = Discoverer(4).fit([*views, noise], y)
+    assert model.view_weights_["view3"] == 0
+    np.testing.assert_array_equal(model.labels_, Discoverer(4).fit_predict(views, y))
+
+
+def test_many_separate_classes():
+    views, y, truth = blobs([40] * 3, [0] * 3 + [60] * 20, spread=4)
+    assert clustering_accuracy(truth, Discoverer(20).fit_predict(views, y)) == 100
+
+
+def test_rows_outside_the_sample_follow_it(monkeypatch):
+    monkeypatch.setattr(adaptive, "POOL_SAMPLE", 250)
+    monkeypatch.setattr(adaptive, "LABELLED_SAMPLE", 150)
+    views, y, truth = blobs([300, 300, 300, 2], [100] * 3 + [0] + [200] * 4)
+    model = Discoverer().fit(views, y)
+    assert (len(model.classes_), model.n_clusters_) == (4, 4)
+    assert clustering_accuracy(truth, model.assignment_) > 98
+
+
+@given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4)), min_size=2, max_size=40))
+def test_agreement_is_the_adjusted_rand_index(pairs):
+    a, b = np.transpose(pairs)
+    assert agreement(a, b) == pytest.approx(adjusted_rand_score(a, b))
+
+
+@given(st.integers(0, 999), st.integers(0, 4))
+def test_joining_ends_with_no_mixed_pair_and_known_classes_apart(seed, n_known):
+    (view,), _, truth = blobs([], [40] * 3, (5,), seed=seed)
+    links, parts = neighbour_links(view, 10), 4 * truth + np.arange(120) % 4
+    joined = join_mixed(links, parts, 0.3, n_known)
+    np.testing.assert_array_equal(joined[parts < n_known], parts[parts < n_known])
+    scores = np.triu(mixing(*group_links(links, joined), np.arange(joined.max() + 1)), 1)
+    assert scores[:, n_known:].max(initial=0) <= 0.3
