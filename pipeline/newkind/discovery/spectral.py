@@ -81,7 +81,7 @@ def cut_graph(
         consensus_kmeans(normalize(points), count, rng)
         for points in (vectors * (values - values[0] + 1e-6), vectors[:, -count:])
     )
-    return plain if normalised_cut(graph, plain) < 0.9 * normalised_cut(graph, faded) else faded
+    return plain if normalised_cut(graph, plain) < 0.7 * normalised_cut(graph, faded) else faded
 
 
 def round_off(parts: list[np.ndarray], groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
