@@ -98,8 +98,9 @@ def find_clusters(links: sparse.csr_array, grain: Grain, rng: np.random.Generato
     if len(grain.reaches):
         ratio = natural / grain.natural
         wanted = grain.reaches * (1 if CHANCE_RATIOS[0] < ratio < CHANCE_RATIOS[1] else ratio)
-    else:  # the map equation errs by splitting classes, so look upward from it
+    else:
         wanted = natural * 2 ** np.arange(0, 4.1, 0.5)
+    wanted = np.maximum(wanted, natural)  # the map equation errs by splitting, seldom by merging
     rungs = np.unique(np.abs(np.log(wanted[:, None] / reaches)).argmin(axis=1))
     found = [compact(join_mixed(links, found[rung], grain.mixing)) for rung in rungs]
     return drop_small(max(found, key=lambda a: sum(agreement(a, b) for b in found)))

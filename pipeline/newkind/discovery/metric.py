@@ -127,10 +127,11 @@ class Space:
 
     def gaps(self, others: np.ndarray) -> np.ndarray:
         """Each row's squared distance to its row in `others`, before the step to unit vectors."""
-        return sum(
-            weight * squared_norms(view - view[others]) / (squared_norms(view).mean() or 1)
-            for view, weight in zip(self.views, self.weights, strict=True)
-        )
+        gaps = [
+            squared_norms(view - view[others]) / (squared_norms(view).mean() or 1)
+            for view in self.views
+        ]
+        return self.weights @ gaps
 
 
 def learn_space(views: Iterable[Any], known: np.ndarray, sample: np.ndarray) -> Space:
