@@ -60,3 +60,13 @@ def test_borrows_the_count_from_adaptive():
     model = Discoverer(method="iicmvncd").fit(views, y)
     assert clustering_accuracy(truth, model.labels_) == 100
     assert len(model.objective_) > 1
+
+
+def test_alpha_favours_the_cleaner_view_unless_it_is_turned_off():
+    views, y, _ = blobs([20] * 2, [0] * 2 + [20] * 2, (8, 8))
+    views[1] = np.random.default_rng(0).normal(size=views[1].shape)
+    learnt, equal = (
+        Discoverer(2, method="iicmvncd", weigh_views=on).fit(views, y) for on in (True, False)
+    )
+    assert learnt.view_weights_["view1"] > 0.5
+    assert list(equal.view_weights_.values()) == [0.5, 0.5]

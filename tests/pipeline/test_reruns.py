@@ -47,7 +47,7 @@ def test_earlier_classes_keep_their_bits(finished):
         h5py.File(finished / "models/base.h5") as base,
         h5py.File(finished / "models/more.h5") as more,
     ):
-        names = [name for name in base if name.startswith("bank")]
+        names = [name for name in base if name.startswith("model.bank.")]
         assert names
         for name in names:
             assert base[name][()].tobytes() == more[name][: len(base[name])].tobytes()

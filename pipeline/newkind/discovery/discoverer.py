@@ -25,6 +25,7 @@ class Discoverer(BaseEstimator):
     method : "adaptive", or the paper's "iicmvncd".
     lambda_1, lambda_2 : iicmvncd's weights on keeping labelled rows in their class, and
         unlabelled rows out of the known classes.
+    weigh_views : whether iicmvncd learns alpha; without, the views keep equal weights.
     restarts, max_iter, tol : iicmvncd keeps the best of `restarts` runs, each of which ends after
         `max_iter` iterations or at a relative improvement below `tol`.
     random_state : the seed, or None for a fresh one.
@@ -48,6 +49,7 @@ class Discoverer(BaseEstimator):
         method: str = "adaptive",
         lambda_1: float = 1e5,
         lambda_2: float = 1e5,
+        weigh_views: bool = True,
         restarts: int = 20,
         max_iter: int = 100,
         tol: float = 1e-5,
@@ -57,6 +59,7 @@ class Discoverer(BaseEstimator):
         self.method = method
         self.lambda_1 = lambda_1
         self.lambda_2 = lambda_2
+        self.weigh_views = weigh_views
         self.restarts = restarts
         self.max_iter = max_iter
         self.tol = tol
@@ -74,6 +77,8 @@ class Discoverer(BaseEstimator):
             self._require(name, Integral, 1, "a whole number")
         for name in ("lambda_1", "lambda_2", "tol"):
             self._require(name, Real, 0, "a finite number")
+        if not isinstance(self.weigh_views, bool):
+            raise NewkindError(f"weigh_views is {self.weigh_views!r}. Set it to true or false.")
         if self.random_state is not None:
             self._require("random_state", Integral, 0, "None or a whole number")
 
@@ -132,6 +137,7 @@ class Discoverer(BaseEstimator):
             rng,
             lambda_1=self.lambda_1,
             lambda_2=self.lambda_2,
+            weigh_views=self.weigh_views,
             restarts=self.restarts,
             max_iter=self.max_iter,
             tol=self.tol,

@@ -64,8 +64,15 @@ class Solver:
     """Algorithm 1 for many restarts at once, so that they share each pass over the data."""
 
     def __init__(
-        self, views: list[Any], classes: np.ndarray, n_novel: int, lambda_1: float, lambda_2: float
+        self,
+        views: list[Any],
+        classes: np.ndarray,
+        n_novel: int,
+        lambda_1: float,
+        lambda_2: float,
+        weigh_views: bool = True,
     ) -> None:
+        self.weigh_views = weigh_views
         norms = np.array([squared_norms(view) for view in views], np.float64)  # (views, n)
         self.norms, self.energies = norms, norms.sum(axis=1)
         self.widths = [view.shape[1] for view in views]
@@ -150,7 +157,8 @@ class Solver:
                 for energy, columns in zip(self.energies, self.columns, strict=True)
             ]
         )
-        restart.weights = update_weights(residuals, self.energies)
+        if self.weigh_views:
+            restart.weights = update_weights(residuals, self.energies)
         penalty = np.take_along_axis(self.penalties, restart.clusters[:, None], axis=1).sum()
         restart.losses.append(float(restart.weights**2 @ residuals + penalty))
 
@@ -186,6 +194,7 @@ def discover(
     *,
     lambda_1: float,
     lambda_2: float,
+    weigh_views: bool,
     restarts: int,
     max_iter: int,
     tol: float,
@@ -198,6 +207,7 @@ def discover(
         n_novel,
         lambda_1,
         lambda_2,
+        weigh_views,
     )
     even = solver.n_known + np.arange(np.sum(classes < 0)) % n_novel
     starts = np.array([rng.permutation(even) for _ in range(restarts)])

@@ -12,7 +12,7 @@ class Settings(Section):
     method: Literal["adaptive", "kppca"]
     q: NonNegativeInt | None
     noise_variance: PositiveFloat
-    tau: PositiveFloat
+    tau: float = Field(ge=0)
     iterations: PositiveInt
     keep: float = Field(gt=0, lt=1)
     device: str = Field(pattern=r"^(cpu|cuda)(:\d+)?$")
