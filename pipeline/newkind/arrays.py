@@ -11,20 +11,22 @@ from newkind.errors import NewkindError
 BLOCK_ROWS = 4096
 
 
+def named_views(views: Any) -> dict[str, Any]:
+    """One (n, d) matrix, a list of them or {name: matrix}. Unnamed ones become view1, view2..."""
+    if isinstance(views, Mapping):
+        return {str(name): view for name, view in views.items()}
+    several = isinstance(views, list | tuple) and (not views or np.ndim(views[0]) != 1)
+    return {f"view{i}": view for i, view in enumerate(views if several else [views], start=1)}
+
+
 def as_views(views: Any) -> dict[str, Any]:
     """Name the views and check their shapes, without reading them.
 
-    Takes one (n, d) matrix, a list of them or {name: matrix}. Unnamed views become view1, view2...
     Arrays, sparse matrices and on-disk datasets are passed through; read them with `read_rows`.
     """
-    if isinstance(views, Mapping):
-        named = {str(name): view for name, view in views.items()}
-    else:
-        several = isinstance(views, list | tuple) and (not views or np.ndim(views[0]) != 1)
-        named = {f"view{i}": view for i, view in enumerate(views if several else [views], start=1)}
+    named = {name: _as_matrix(name, view) for name, view in named_views(views).items()}
     if not named:
         raise NewkindError("No views were given. Pass an (n, d) array, a list or a dict of them.")
-    named = {name: _as_matrix(name, view) for name, view in named.items()}
     if len({view.shape[0] for view in named.values()}) > 1:
         lengths = ", ".join(f"{name} has {view.shape[0]}" for name, view in named.items())
         raise NewkindError(
@@ -37,7 +39,7 @@ def as_views(views: Any) -> dict[str, Any]:
 def _as_matrix(name: str, view: Any) -> Any:
     if hasattr(view, "tocsr"):
         view = view.tocsr()
-    elif hasattr(view, "to_numpy") or not hasattr(view, "shape"):
+    elif hasattr(view, "to_numpy") or not hasattr(view, "shape") or _holds_objects(view):
         try:
             view = np.asarray(view, dtype=np.float64)
         except (TypeError, ValueError) as error:
@@ -50,6 +52,10 @@ def _as_matrix(name: str, view: Any) -> Any:
             "Give it one row per sample and at least one column."
         )
     return view
+
+
+def _holds_objects(view: Any) -> bool:
+    return isinstance(view, np.ndarray) and view.dtype.kind in "OSU"
 
 
 def blocks(n_rows: int, size: int = BLOCK_ROWS) -> Iterator[slice]:
@@ -76,8 +82,8 @@ def as_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
 
     A row labelled -1, None, NaN or "" is unlabelled and gets the index -1.
     """
-    if hasattr(y, "to_numpy"):
-        y = y.astype(object).where(y.notna(), None)  # pandas has missing values of its own
+    if hasattr(y, "isna"):  # pandas has missing values of its own
+        y = np.where(y.isna(), np.array(None), np.asarray(y, dtype=object))
     labels = y if isinstance(y, np.ndarray) else np.asarray(y, dtype=object)
     if labels.shape not in ((n_rows,), (n_rows, 1)):
         raise NewkindError(

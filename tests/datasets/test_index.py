@@ -72,6 +72,61 @@ def test_train_and_test_folders():
         index()
 
 
+@pytest.mark.parametrize(
+    ("train", "test"), [("Training", "Test"), ("training_set", "test_set"), ("train", "testing")]
+)
+def test_other_names_for_the_splits(train, test):
+    expected = {f"p/{train}/a/1.png": "a", f"p/{test}/a/1.png": "test:a"}
+    expected["p/unlabelled images/1.png"] = ""
+    draw(*expected)
+    assert outcome(index()) == expected
+
+
+def test_a_label_file_keeps_the_folders_split_unless_it_has_its_own():
+    draw("p/train/1.png", "p/test/2.png", "p/test/3.png")
+    Path("l.csv").write_text("path,label,split\n1.png,a,\n2.png,a,\n3.png,a,train\n")
+    assert outcome(index(labels="l.csv")) == {
+        "p/train/1.png": "a",
+        "p/test/2.png": "test:a",
+        "p/test/3.png": "a",
+    }
+
+
+@pytest.mark.parametrize("missing", ["NA", "#N/A", "NaN", "-1.0", ""])
+def test_missing_labels_as_r_excel_and_pandas_write_them(missing):
+    draw("p/1.png", "p/2.png")
+    Path("l.csv").write_text(f"path,label\n1.png,7.0\n2.png,{missing}\n")
+    assert outcome(index(labels="l.csv")) == {"p/1.png": "7", "p/2.png": ""}
+
+
+@given(st.integers(0, 999))
+def test_one_of_three_groups_is_held_out(seed):
+    samples = pd.DataFrame(
+        {"id": str(n), "label": "ab"[n % 2], "group": f"camera {seed + n % 3}"} for n in range(60)
+    ).assign(path="x", row="", hidden=False, test=False)
+    samples, _ = roles.assign_roles(samples, empty_ledger(), Indexing())
+    assert samples.group[samples.role == "test"].nunique() == 1
+
+
+@pytest.mark.parametrize(("name", "message"), [("x.png", "link to nothing"), ("\udce9", "UTF-8")])
+def test_files_that_would_stop_dvc_are_named(name, message):
+    draw("p/a/1.png")
+    Path("p", name).symlink_to("nowhere")
+    with pytest.raises(NewkindError, match=message):
+        index()
+
+
+def test_accepted_labels_outlive_a_new_view():
+    Path("p").mkdir()
+    Path("p/rna.csv").write_text("id,g\nx,1\ny,2\n")
+    Path("l.csv").write_text("id,label\nx,a\n")
+    (unlabelled,) = index(labels="l.csv").ledger.query("row == 'y'").id
+    Path("named.csv").write_text(f"id,label,path\n{unlabelled},b,p#y\n")
+    Path("p/protein.csv").write_text("id,g\nx,3\ny,4\n")
+    ledger = index("named.csv", after=index(labels="l.csv")).ledger
+    assert dict(zip(ledger.row, ledger.label, strict=True)) == {"x": "a", "y": "b"}
+
+
 def test_links_are_followed_and_loops_end():
     draw("elsewhere/dogs/1.png", "elsewhere/2.png", "p/cat/1.png")
     Path("p/dog").symlink_to("../elsewhere/dogs")

@@ -5,7 +5,7 @@ import pytest
 from scipy import io, sparse
 
 from newkind.arrays import read_rows
-from newkind.datasets.tables import read_table
+from newkind.datasets.tables import check_same_columns, read_table
 from newkind.datasets.view_csv import read_view_csv
 from newkind.errors import NewkindError
 
@@ -118,7 +118,7 @@ def test_csv_views_are_joined_by_id(tmp_path):
 )
 def test_view_csv_reads_the_same_however_it_was_saved(tmp_path, content):
     (tmp_path / "v.csv").write_text(content)
-    ids, values = read_view_csv(tmp_path / "v.csv")
+    ids, values, _ = read_view_csv(tmp_path / "v.csv")
     assert ids == ["p1", "p2"]
     np.testing.assert_allclose(values, [[1.5, 2], [-3, 0.4]])
 
@@ -133,6 +133,8 @@ def test_view_csv_reads_the_same_however_it_was_saved(tmp_path, content):
         ("id,a\np1,1\np1,2\n", "also on line 2"),
         ("id,a\np1,1\nTotal,1\n", "remove totals"),
         ("0.5,1\n0.25,1\n", "does not look like a sample id"),
+        ("id,a,Label\np1,1,0\n", "Move it to labels.csv"),
+        ("leaf,400,401,402,403,404\np1,3,1,4,1,5\np2,9,2,6,5,3\n", "header of numbers"),
         ("id,a\n", "no rows of numbers"),
     ],
 )
@@ -140,6 +142,33 @@ def test_ambiguous_view_csv_names_the_cause(tmp_path, content, message):
     (tmp_path / "v.csv").write_text(content)
     with pytest.raises(NewkindError, match=message):
         read_view_csv(tmp_path / "v.csv")
+
+
+def test_columns_in_another_order_are_refused(tmp_path):
+    def record(content):
+        (tmp_path / "rna.csv").write_text(content)
+        return read_table(tmp_path).record("rna")
+
+    first = record("id,a,b\np1,1,2\n")
+    check_same_columns(first, record("A;B;ID\n1;2;p2\n"), "rna", "second")
+    with pytest.raises(NewkindError, match="column 'b' where an earlier session has 'a'"):
+        check_same_columns(first, record("id,b,a\np2,2,1\n"), "rna", "second")
+    with pytest.raises(NewkindError, match="1 columns in session 'second', but 2"):
+        check_same_columns(first, record("id,a\np2,1\n"), "rna", "second")
+
+
+def test_matlab_pads_no_label(tmp_path):
+    io.savemat(tmp_path / "t.mat", {"X": A, "Y": np.array(["ox", "horse", ""] * 2)})
+    table = read_table(tmp_path / "t.mat")
+    assert (table.classes, table.labels.tolist()) == (["horse", "ox"], [1, 0, -1] * 2)
+
+
+def test_rows_without_ids_are_recognised_in_any_order(tmp_path):
+    rows = np.vstack([A, A[:1]])
+    np.savez(tmp_path / "a.npz", x=rows)
+    np.savez(tmp_path / "b.npz", x=rows[::-1])
+    a, b = (set(read_table(tmp_path / f"{name}.npz").digests(np.arange(7))) for name in "ab")
+    assert (a, len(a)) == (b, 7)
 
 
 def test_published_files(real_data):

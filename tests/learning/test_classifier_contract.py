@@ -9,11 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import clone
+from sklearn.datasets import load_iris
 from sklearn.model_selection import cross_val_score
 from threadpoolctl import threadpool_limits
 from toy_classes import World
 
 from newkind import IncrementalClassifier
+from newkind.errors import NewkindError
 from newkind.learning import space
 from newkind.storage.snapshot import read_snapshot
 
@@ -184,3 +186,12 @@ def test_two_threads_learn_what_one_does(model, world, sessions):
         with threadpool_limits(threads):
             scores.append(learnt(model, sessions).unknown_score(x))
     np.testing.assert_allclose(*scores, atol=0.01)
+
+
+def test_data_frames_are_matched_by_their_headings(model, tmp_path):
+    x, y = load_iris(return_X_y=True, as_frame=True)
+    model.fit(x, y.astype(str).array).save(tmp_path / "m.h5")
+    loaded = IncrementalClassifier.load(tmp_path / "m.h5")
+    np.testing.assert_array_equal(loaded.predict(x[x.columns[::-1]]), model.predict(x.to_numpy()))
+    with pytest.raises(NewkindError, match="Use the same columns"):
+        loaded.predict(x.add_suffix("!"))

@@ -37,7 +37,7 @@ def test_a_bad_parameter_is_named(name, value):
         (WITH_NAN, Y + 3, {}, "NaN"),
         (X[:, :5], Y + 3, {}, "5 columns"),
         ({"other": X}, Y + 3, {}, "learnt on the views"),
-        ([X, X[:9]], Y + 3, {}, "number of rows"),
+        ([X, X], Y + 3, {}, "learnt on the views"),
         (X, Y[:9], {}, "one label per row"),
         (X, Y.astype(str), {}, "integers throughout"),
         (X, Y + 3, {"refit": [7]}, "not an earlier class"),

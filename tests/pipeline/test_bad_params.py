@@ -65,6 +65,7 @@ def test_exponents_are_numbers_and_sessions_may_come_in_any_order(checked):
     ("old", "new", "message"),
     [
         ("resnet18]", "resnet19]", "not under `backbones`"),
+        ("resnet18.tv_in1k", "resnet81.tv_in1k", "timm has no model"),
         ("  more:", "  2025-01-31:", "cannot name"),
     ],
 )

@@ -16,11 +16,18 @@ def test_init_keeps_what_the_folder_holds(tmp_path, memo):
     assert "already has" in project.run("newkind", "init", ".", fails=True)
 
 
+def test_a_session_can_follow_a_deleted_one(project):
+    project.set("sessions", None)
+    project.run("newkind", "add-session", "again", "photos/base")
+    assert load_params(project / "params.yaml").chain == ["again"]
+
+
 def test_add_session_keeps_comments_and_finds_a_label_files_images(project, digits):
     before = (project / "params.yaml").read_text()
     place(digits / "train/5", project / "photos/my fives", slice(1))
     (project / "l.csv").write_text("File;Class\nphotos/my fives/0015.png;five\n")
-    for name, path in (("2025", "l.csv"), ("base", "l.csv"), ("x", "nowhere"), ("x", ".")):
+    refused = {"2025": "l.csv", "base": "l.csv", "x": "nowhere", "y": ".", "z": "dvc.yaml"}
+    for name, path in refused.items():
         project.run("newkind", "add-session", name, path, fails=True)
     project.run("newkind", "add-session", "third", "l.csv")
     assert (project / "params.yaml").read_text() == (
@@ -39,9 +46,14 @@ def test_check_finds_problems_before_the_long_work(project, digits):
     place(digits / "train/5", more / "train/threes", slice(50, 52))
     shutil.copy(min((more / "train/three").iterdir()), more / "train/four")
     shutil.copy(min((more / "test/four").iterdir()), more / "train/four")
+    (more / "train/raw").mkdir()
+    (more / "train/raw/1.CR2").touch()
     output = project.run("newkind", "check", fails=True)
-    for problem in ("'three' and 'threes'", "under two labels", "copy of a test image"):
+    for problem in ("'three' and 'threes'", "two labels", "copy of a test image", "train/raw"):
         assert problem in output
+
+    project.set("sessions.more.refit", ["zwei"])
+    assert "Did you mean 'zwei é'" in project.run("newkind", "check", fails=True)
 
 
 def test_predict_uses_the_snapshots_backbones_and_keeps_names_as_text(project):

@@ -4,6 +4,7 @@ import tarfile
 from collections import Counter, defaultdict
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from projects import Project, place, write_table
@@ -42,8 +43,7 @@ def test_named_clusters_become_a_session(project, digits):
     project.run("newkind", "accept")
     (project / "data/names.csv").write_bytes(decisions)
     assert "not accepted yet" in project.run("newkind", "accept", fails=True)
-    project.set("discover.n_clusters", "auto")
-    assert project.repro()[1] == 0
+    project.repro()
     assert project.table("data/truth/named-1.csv") == []
     assert tested.items() <= project.files("data/truth").items()
     for digit in "67":
@@ -72,6 +72,21 @@ def test_dismissed_images_stay_away_and_a_learnt_name_refits_its_class(project):
     remaining = {row["id"] for row in project.table("reports/discovery/members.csv")}
     assert remaining
     assert remaining.isdisjoint(row["id"] for row in rows)
+
+
+def test_a_refit_keeps_what_the_class_learnt_from_pools(tmp_path, memo):
+    rng = np.random.default_rng(0)
+    means = 2 * rng.normal(size=(3, 16))
+    project = Project.new(tmp_path / "tables", memo)
+    y = np.repeat(np.arange(3), 50)
+    x = means[y] + rng.normal(size=(150, 16))
+    np.savez(project / "a.npz", x=x, y=np.where(np.arange(150) < 103, y, -1))
+    np.savez(project / "b.npz", x=means[[2, 2]] + rng.normal(size=(2, 16)), y=[2, 2])
+    project.run("newkind", "add-session", "a", "a.npz")
+    project.run("newkind", "add-session", "b", "b.npz", "--refit", "2")
+    project.repro("learn@b")
+    with h5py.File(project / "models/b.h5") as snapshot:
+        assert 45 <= snapshot["model.totals.counts"][2] <= 52
 
 
 @pytest.fixture(scope="module")

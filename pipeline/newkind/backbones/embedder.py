@@ -48,6 +48,10 @@ class Embedder:
         run = {**plan.model_dump(), "revision": pinned.revision}
         return {"backbone": pinned.description, "run": run}
 
+    def check(self) -> None:
+        """Refuse an unknown model or an absent device, without downloading anything."""
+        self._preparation.check()
+
     def missing(self, requests: Iterable[Request]) -> int:
         """How many vectors `embed` would compute."""
         keys = [request.key for request in requests]

@@ -39,16 +39,16 @@ def find_files(backbone: Backbone) -> tuple[list[Path], str | None]:
         config_name = weights.CONFIG[backbone.library]
         config = weights.download(repository, [config_name], backbone.revision or revision or None)
         return [weights.download(repository, names, config.parent.name), config], config.parent.name
-    locate = _locate_open_clip if backbone.library == "open_clip" else _locate_timm
-    repository, name = locate(backbone)
-    if not repository:
-        raise NewkindError(
-            f"{backbone.model} has no such weights on the Hugging Face hub. Choose a pretrained "
-            "model, or name a checkpoint file as `weights` in the catalogue entry."
-        )
+    repository, name = _locate(backbone)
     choices = [str(Path(name).with_suffix(".safetensors")), name] if name else names
     checkpoint = weights.download(repository, choices, backbone.revision)
     return [checkpoint], checkpoint.parent.name
+
+
+def check_name(backbone: Backbone) -> None:
+    """Refuse a model or a tag that its library does not know."""
+    if not weights.local_files(backbone) and not backbone.model.startswith(HUB):
+        _locate(backbone)
 
 
 def load_model(backbone: Backbone, files: list[Path]) -> Loaded:
@@ -63,6 +63,18 @@ def load_model(backbone: Backbone, files: list[Path]) -> Loaded:
     own = loaded.preprocessing
     padded = {"fit": "pad", "resize": own.size, "fill": _colour(own.mean)}
     return loaded._replace(preprocessing=own.model_copy(update=padded))
+
+
+def _locate(backbone: Backbone) -> tuple[str, str | None]:
+    """A named model's hub repository, and its file there if that is not the usual one."""
+    locate = _locate_open_clip if backbone.library == "open_clip" else _locate_timm
+    repository, name = locate(backbone)
+    if not repository:
+        raise NewkindError(
+            f"{backbone.model} has no such weights on the Hugging Face hub. Choose a pretrained "
+            "model, or name a checkpoint file as `weights` in the catalogue entry."
+        )
+    return repository, name
 
 
 def _locate_open_clip(backbone: Backbone) -> tuple[str, str | None]:

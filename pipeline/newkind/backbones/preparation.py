@@ -51,6 +51,13 @@ class Preparation:
         known = self._pinned is not None or cache.read_entry(self._pin_name) is not None
         return known and cache.read_entry(self._plan_name) is not None
 
+    def check(self) -> None:
+        if not self.is_cached():
+            from newkind.backbones.libraries import check_name
+
+            check_name(self._backbone)
+            self._device()
+
     @cached_property
     def pinned(self) -> Pinned:
         if self._pinned:

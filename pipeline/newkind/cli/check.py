@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import chdir
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from newkind.backbones import Embedder, Request, expected_rate
 from newkind.cli.project import project_root
 from newkind.datasets.class_names import near_duplicates
+from newkind.datasets.folders import empty_classes
 from newkind.datasets.index import Manifests, index_session
-from newkind.datasets.listing import NOT_AN_IMAGE
-from newkind.datasets.tables import read_table
+from newkind.datasets.listing import NOT_AN_IMAGE, is_table
+from newkind.datasets.tables import LABEL_FILE, check_same_columns, read_table
 from newkind.errors import NewkindError
 from newkind.params.file import load_params
 from newkind.params.schema import Params
@@ -31,21 +34,27 @@ def check_project() -> None:
             if not (layout.DATASETS / dataset).exists():
                 prepare.run(params, dataset)
         ledger, problems, images = empty_ledger(), [], []
+        records: dict[str, Any] = {}
         for name in params.chain:
             session = params.sessions[name]
             manifests = index_session(session, params.protocol, params.index, ledger)
             print(f"{name}: {manifests.summary()}")
             problems += [f"{name}: {problem}" for problem in _problems(manifests, ledger)]
             ledger = manifests.ledger
+            if session.data.is_dir() and not is_table(session) and not session.label_file:
+                problems += [f"{name}: {problem}" for problem in _folder_problems(session.data)]
             if (manifests.samples.row == "").all():
                 images += requests(manifests.samples)
             elif not session.is_accepted:
                 table = read_table(session.data, session.label_file)
                 for view in params.views:
-                    table.view(params.table_column(view))
+                    record = table.record(params.table_column(view))
+                    check_same_columns(records.setdefault(view, record), record, view, name)
+        classes = ledger.label[ledger.label != ""].drop_duplicates().sort_values()
+        print(f"Classes: {_some(classes)}")
         problems += [
             f"the classes {first!r} and {second!r} may be one. If so, spell them alike."
-            for first, second in near_duplicates(ledger.label[ledger.label != ""])
+            for first, second in near_duplicates(classes)
         ]
         if images:
             print(_estimate(params, images))
@@ -65,6 +74,13 @@ def _problems(manifests: Manifests, earlier: pd.DataFrame) -> Iterator[str]:
     ]
     if len(changed):
         yield f"under another label in an earlier session: {_some(sample_names(changed))}"
+
+
+def _folder_problems(folder: Path) -> Iterator[str]:
+    if empty := empty_classes(folder):
+        yield f"no image in a supported format is in {_some(pd.Series(map(str, empty)))}"
+    if (folder / LABEL_FILE).exists():
+        yield f"{folder / LABEL_FILE} is not read. To use it, name it as the session's `labels`."
 
 
 def _some(paths: pd.Series) -> str:

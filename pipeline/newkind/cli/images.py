@@ -9,13 +9,14 @@ import numpy as np
 
 from newkind.backbones import Embedder, Request
 from newkind.cli.project import TEMPLATE, find_project, project_root
-from newkind.datasets.folders import find_images
+from newkind.datasets.folders import find_images, printable
 from newkind.datasets.listing import hash_images
 from newkind.errors import NewkindError
 from newkind.params.file import PARAMS, load_params
 from newkind.params.schema import Params
 from newkind.stages.check import require_sessions
 from newkind.stages.estimators import load_classifier
+from newkind.storage import layout
 from newkind.storage.features import write_features
 from newkind.storage.sheets import write_sheet
 
@@ -76,17 +77,23 @@ def _output(out: Path, suffixes: tuple[str, ...], params: Params, root: Path | N
     inputs = {
         ((root or Path()) / path).resolve()
         for session in params.sessions.values()
-        for path in (session.data, session.labels)
+        for path in (session.data, session.labels, layout.NAMES, layout.DISMISSED)
     }
     if out.suffix.lower() not in suffixes or out.is_dir():
         raise NewkindError(f"--out is {out}. Name a file that ends in {suffixes[0]}.")
     if out.resolve() in inputs:
-        raise NewkindError(f"{out} is a session's input. Give --out another name.")
+        raise NewkindError(f"{out} is one of the project's inputs. Give --out another name.")
     return out.absolute()
 
 
 def _readable(paths: Sequence[Path]) -> tuple[list[str], list[Request]]:
-    digests, unreadable = hash_images(find_images(paths))
+    images, others = find_images(paths)
+    if others:
+        print(
+            f"Passed over {len(others)} other files, such as {printable(others[0])}",
+            file=sys.stderr,
+        )
+    digests, unreadable = hash_images(images)
     for path, reason in unreadable:
         print(f"Left out {path}: {reason}", file=sys.stderr)
     if not digests:

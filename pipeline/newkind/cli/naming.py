@@ -107,4 +107,6 @@ def _add_session(
     classes = sorted(set(labels.values()))
     print(f"Added the session {name}: {len(labels)} images of {', '.join(classes)}")
     if refit:
-        print(f"It refits the learnt classes {', '.join(refit)} with all their labels")
+        print(f"It refits the learnt classes {', '.join(refit)} with these images added")
+    if (params.discover.model_extra or {}).get("n_clusters", "auto") != "auto":
+        print("discover.n_clusters still counts the clusters that you named. Set it to auto")

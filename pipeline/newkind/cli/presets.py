@@ -44,6 +44,7 @@ def select_preset(name: str, data: Path | None) -> None:
         document["protocol"] = one_line(protocol)
         document["studies"]["run"] = one_line(studies)
         document["studies"]["paper"] = name
+        document["sessions"] = document["sessions"] or one_line({})
         _write_sessions(document["sessions"], preset, protocol.get("steps", 0))
     print(f"params.yaml now runs {name}. Next: dvc repro")
 

@@ -21,7 +21,12 @@ def add_session(name: str, data: Path, labels: Path | None, refit: Sequence[str]
     for path in filter(None, (data, labels)):
         if not path.exists():
             raise NewkindError(f"{path} does not exist. Check the path.")
-    if data.is_file() and not tables.is_table_file(data) and not folders.is_image(data):
+    if data.is_file() and not tables.is_table_file(data):
+        if labels or data.suffix.lower() not in (".csv", ".tsv", ".txt"):
+            raise NewkindError(
+                f"{data} is neither a folder of images nor a .h5, .npz or .mat table. "
+                "Name the images' folder; unpack them first if this is an archive."
+            )
         data, labels = _folder_of(data, root), data
     elif labels is None and data.is_dir():
         labels = next((f for f in data.iterdir() if f.name.lower() == tables.LABEL_FILE), None)
@@ -32,7 +37,7 @@ def add_session(name: str, data: Path, labels: Path | None, refit: Sequence[str]
         check_source(session)
         views = list(tables.read_table(data, session.label_file).views) if is_table(session) else []
         if not views:
-            folders.find_images([data])
+            folders.session_files(data)
         with editing_params() as document:
             if views and not document["sessions"]:
                 use_table_views(document, views)
@@ -45,6 +50,8 @@ def append_session(
     document: Any, name: str, data: Path, labels: Path, refit: Sequence[str] = ()
 ) -> None:
     check_name(name, "session")
+    if document["sessions"] is None:  # its last line was deleted
+        document["sessions"] = one_line({})
     if name in document["sessions"]:
         raise NewkindError(f"There is already a session named {name!r}. Choose another name.")
     after = [INIT, *load_params().chain][-1]

@@ -1,12 +1,13 @@
 """Finding the images in a folder, and the labels that its subfolders give them."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from newkind.datasets.label_csv import TEST_SPLITS
+from newkind.datasets.label_csv import TEST_SPLITS, TRAIN_SPLITS
 from newkind.errors import NewkindError
 from newkind.storage.images import SUFFIXES
 from newkind.storage.sheets import heading, tidy
@@ -25,29 +26,49 @@ def walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     real = folder.resolve()
     if real in above:  # a link back to a parent folder
         return
-    for entry in sorted(os.scandir(folder), key=lambda entry: tidy(entry.name)):
-        if entry.name.startswith(".") or entry.name.lower() in SYSTEM_NAMES:
-            continue
+    for entry in _visible(folder):
         if entry.is_dir():
             yield from walk(folder / entry.name, (*above, real))
         else:
             yield folder / entry.name
 
 
+def _visible(folder: Path) -> list[os.DirEntry[str]]:
+    entries = sorted(os.scandir(folder), key=lambda entry: tidy(entry.name))
+    return [e for e in entries if not e.name.startswith(".") and e.name.lower() not in SYSTEM_NAMES]
+
+
+def printable(path: Path) -> str:
+    return path.as_posix().encode(errors="replace").decode()
+
+
+def session_files(folder: Path) -> list[Path]:
+    """`walk`, refusing the files at which DVC would stop without naming a remedy."""
+    files = list(walk(folder))
+    for file in files:
+        if printable(file) != file.as_posix():
+            raise NewkindError(f"The name of {printable(file)} is not valid UTF-8. Rename it.")
+        if not file.exists():
+            raise NewkindError(f"{file} is a link to nothing. Mend or delete it.")
+    if not any(map(is_image, files)):
+        raise no_images(folder)
+    return files
+
+
 def is_image(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES
 
 
-def find_images(paths: Sequence[Path]) -> list[Path]:
-    """The named files, and the images under the named folders."""
-    found: list[Path] = []
+def find_images(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
+    """The named files and the images under the named folders; and those folders' other files."""
+    found: dict[Path, bool] = {}
     for path in paths:
         if not path.exists():
             raise NewkindError(f"{path} does not exist. Check the path.")
-        found += filter(is_image, walk(path)) if path.is_dir() else [path]
-    if not found:
+        found |= {file: is_image(file) for file in walk(path)} if path.is_dir() else {path: True}
+    if not any(found.values()):
         raise no_images(", ".join(map(str, paths)))
-    return list(dict.fromkeys(found))
+    return [f for f in found if found[f]], [f for f in found if not found[f]]
 
 
 def no_images(where: object) -> NewkindError:
@@ -64,13 +85,12 @@ def placements(folder: Path, images: Sequence[Path]) -> list[Placement]:
     """
     parents = [image.parts[len(folder.parts) : -1] for image in images]
     # A folder named train or test is a split if it has subfolders, and otherwise a class.
-    nested = {parts[0].lower() for parts in parents if len(parts) > 1}
-    splits = nested & {"train", *TEST_SPLITS}
+    splits = {_split_of(parts) for parts in parents if len(parts) > 1} - {None}
 
     def place(parts: tuple[str, ...]) -> Placement:
-        top = parts[0].lower() if parts else ""
-        if top in splits or ("train" in splits and top in TEST_SPLITS):
-            return Placement(_class_of(parts[1:]), top != "train")
+        split = _split_of(parts)
+        if split in splits or ("train" in splits and split):
+            return Placement(_class_of(parts[1:]), split == "test")
         if "train" in splits and _class_of(parts):
             raise NewkindError(
                 f"{folder / parts[0]} lies beside a `train` folder of classes. Move it into that "
@@ -82,10 +102,37 @@ def placements(folder: Path, images: Sequence[Path]) -> list[Placement]:
     return [placed[parts] for parts in parents]
 
 
+def in_test_folder(folder: Path, images: Sequence[Path]) -> set[Path]:
+    """The images in a `test` folder that lies beside a `train` folder."""
+    split = {image: _split_of(image.parts[len(folder.parts) : -1]) for image in images}
+    return {i for i in images if split[i] == "test"} if "train" in split.values() else set()
+
+
+def empty_classes(folder: Path) -> list[Path]:
+    """The class folders that hold no file named as an image."""
+    tops = _subfolders(folder)
+    classes = [c for top in tops for c in (_split_of((top.name,)) and _subfolders(top)) or [top]]
+    return [c for c in classes if _class_of((c.name,)) and not any(map(is_image, walk(c)))]
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    return [folder / entry.name for entry in _visible(folder) if entry.is_dir()]
+
+
+def _split_of(folders: tuple[str, ...]) -> str | None:
+    name = _role_name(folders[0]) if folders else ""
+    return "train" if name in TRAIN_SPLITS else "test" if name in TEST_SPLITS else None
+
+
 def _class_of(folders: tuple[str, ...]) -> str:
-    if not folders or heading(folders[0]) in POOL_FOLDERS or folders[0] == "-1":
+    if not folders or _role_name(folders[0]) in POOL_FOLDERS or folders[0] == "-1":
         return ""
     return tidy(folders[0])
+
+
+@cache
+def _role_name(folder: str) -> str:
+    return re.sub("(set|data|images|photos)$", "", heading(folder))
 
 
 class ImageFinder:

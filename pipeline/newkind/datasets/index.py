@@ -7,7 +7,7 @@ import pandas as pd
 
 from newkind.datasets.listing import Listing, Skip, list_session
 from newkind.datasets.roles import assign_roles, extend_ledger
-from newkind.errors import NewkindError
+from newkind.errors import NewkindError, suggest
 from newkind.params.protocol import Protocol
 from newkind.params.sessions import Indexing, Session
 from newkind.storage.manifests import LABELLED, POOL, TEST
@@ -44,6 +44,11 @@ def index_session(
         raise NewkindError(
             f"The first session needs labels, and {session.data} gives none. "
             "Put images into one subfolder per class, or give a label file."
+        )
+    earlier = sorted(set(ledger.label) - {""})
+    if name := min(set(map(str, session.refit)) - set(earlier), default=None):
+        raise NewkindError(
+            f"`refit` names {name!r}, which is not an earlier class. {suggest(name, earlier)}"
         )
     crops = (labelled & (samples.row == "")) * options.crops_for(samples.label[labelled])
     learnt = samples.assign(label=samples.label.where(labelled, ""))[samples.role != TEST]

@@ -18,6 +18,7 @@ from newkind.params.protocol import Protocol
 from newkind.params.sessions import Session
 from newkind.storage import layout
 from newkind.storage.images import inspect_image
+from newkind.storage.manifests import sample_names
 
 # `row` is the sample id within a table; `hidden` marks a label that only scoring may read.
 COLUMNS = ["id", "path", "row", "label", "test", "hidden", "group"]
@@ -82,7 +83,7 @@ def hash_images(paths: Sequence[Path]) -> tuple[dict[Path, str], list[Skip]]:
 
 
 def _digest_or_fault(path: Path) -> str | Skip:
-    printable = path.as_posix().encode(errors="replace").decode()
+    printable = folders.printable(path)
     if printable != path.as_posix():
         return Skip(printable, "its name is not valid UTF-8")
     try:
@@ -92,12 +93,10 @@ def _digest_or_fault(path: Path) -> str | Skip:
 
 
 def _list_images(session: Session, protocol: Protocol | None) -> Listing:
-    files = list(folders.walk(session.data))
+    files = folders.session_files(session.data)
     images = [file for file in files if folders.is_image(file)]
-    if not images:
-        raise folders.no_images(session.data)
     ignored = [
-        Skip(file.as_posix().encode(errors="replace").decode(), NOT_AN_IMAGE)
+        Skip(file.as_posix(), NOT_AN_IMAGE)
         for file in files
         if not folders.is_image(file) and file != session.labels
     ]
@@ -119,12 +118,13 @@ def _list_images(session: Session, protocol: Protocol | None) -> Listing:
 
 def _labelled_images(folder: Path, images: list[Path], file: Path) -> tuple[list[dict], list[Skip]]:
     """The label file's rows, then the images that it does not name, which are unlabelled."""
-    finder = folders.ImageFinder(folder, images)
+    finder, tested = folders.ImageFinder(folder, images), folders.in_test_folder(folder, images)
     rows, missing = [], []
     for row in read_label_csv(file):
         where = f"{file}, line {row.line}"
         if image := finder.find(row.name, where):
-            rows.append({"path": image, "label": row.label, "test": row.test, "group": row.group})
+            test = bool(row.label) and image in tested if row.test is None else row.test
+            rows.append({"path": image, "label": row.label, "test": test, "group": row.group})
         else:
             missing.append(Skip(row.name, f"{where}: no such image in {folder}"))
     if len(missing) > len(rows):
@@ -171,10 +171,14 @@ def _relabelled(samples: pd.DataFrame, file: Path) -> pd.DataFrame:
 def _list_accepted(session: Session, ledger: pd.DataFrame) -> Listing:
     """Labels, keyed by content hash, over samples that earlier sessions brought."""
     places = ledger.set_index("id")[["path", "row", "group"]].to_dict("index")
+    # A table's hashes change when it gains a view, but a sample with a name is still the same one.
+    named = ledger[~ledger.row.str.fullmatch(r"\d*")]
+    id_of = dict(zip(sample_names(named), named.id, strict=True))
     rows, gone = [], []
-    for row in read_label_csv(session.labels, names=("id",)):
-        if row.name in places:
-            rows.append({"id": row.name, "label": row.label, **places[row.name]})
+    by_id, by_name = (read_label_csv(session.labels, names) for names in (("id",), ("path", "id")))
+    for row, other in zip(by_id, by_name, strict=True):
+        if id_ := row.name if row.name in places else id_of.get(other.name):
+            rows.append({"id": id_, "label": row.label, **places[id_]})
         else:
             gone.append(Skip(row.name, f"{session.labels}, line {row.line}: in no earlier session"))
     return Listing(_frame(rows), [], gone, [])

@@ -14,6 +14,8 @@ from newkind.errors import NewkindError
 from newkind.params.sessions import Indexing
 from newkind.storage.manifests import LABELLED, POOL, TEST, sample_names
 
+FEWEST_GROUPS = 3  # of which one is always held out
+
 TWO_LABELS = "the same image is under two labels"
 TEST_COPY = "a copy of a test image is not learnt from"
 TEST_GROUP = "its group is in the test split, and it has no label to test"
@@ -85,14 +87,19 @@ def _held_out(
 ) -> pd.Series:
     """Draw test samples by the hash of their group or content, so that new ones move no others."""
     unit = samples.group.where(samples.group != "", samples.id)
-    drawn = (unit.map(_fraction) < options.test_share) & ~held
+    fraction = unit.map(_fraction)
+    drawn = (fraction < options.test_share) & ~held
+    most = 0.5 + options.test_share / 2
+    grouped = samples.labelled & (samples.group != "")
+    enough = options.test_share and unit[grouped].nunique() >= FEWEST_GROUPS
+    if enough and not held.any() and not 0 < drawn[samples.labelled].mean() <= most:
+        # Of a few groups, the draw often takes none, or too many.
+        drawn = fraction == fraction[grouped].min()
     blocked = _meets(samples, learnt)
 
     distinct = samples.labelled & ~held & ~samples.id.duplicated()
     by_class = drawn[distinct].groupby(samples.label[distinct])
-    needed = (by_class.size() < options.min_labels) | (
-        by_class.mean() > 0.5 + options.test_share / 2
-    )
+    needed = (by_class.size() < options.min_labels) | (by_class.mean() > most)
     blocked |= samples.labelled & samples.label.isin(needed.index[needed])
     return drawn & unit.isin(unit[samples.labelled]) & ~unit.isin(unit[blocked])
 

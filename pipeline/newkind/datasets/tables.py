@@ -1,6 +1,7 @@
 """Tables of precomputed views: HDF5, .npz, .mat, or a folder with one CSV per view."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from newkind.arrays import as_labels, as_views, blocks, read_rows
 from newkind.datasets.label_csv import is_test_split
 from newkind.datasets.view_csv import read_view_csv
 from newkind.errors import NewkindError, suggest
+from newkind.storage.sheets import tidy
 
 LABEL_FILE = "labels.csv"
 LABEL_VARIABLES = ("label", "labels", "y", "truth", "gt", "gnd", "truelabel")
@@ -25,6 +27,8 @@ class Table:
     labels: np.ndarray  # (n,) indices into `classes`, -1 where unlabelled
     classes: list[str]
     is_test: np.ndarray  # (n,)
+    has_ids: bool
+    headings: dict[str, list[str]]  # of the views that have a header row
 
     def view(self, name: str) -> Any:
         if name not in self.views:
@@ -42,15 +46,42 @@ class Table:
             raise NewkindError("The table has changed since it was indexed. Run `dvc repro`.")
         return rows
 
+    def record(self, name: str) -> dict[str, Any]:
+        """What a feature file says of the view that it was copied from."""
+        space = {"library": "table", "name": name, "dimensions": self.view(name).shape[1]}
+        return {"backbone": space, "headings": self.headings.get(name, [])}
+
     def digests(self, rows: np.ndarray) -> list[str]:
-        """Content hashes of these rows. They cover the sample id, as distinct rows may be equal."""
-        hashes = [hashlib.sha256(self.names[row].encode()) for row in rows]
+        """Content hashes. Equal rows differ by their id, or by how many came before them."""
+        hashes = [hashlib.sha256() for _ in self.names]
         for name, view in sorted(self.views.items()):
-            for block in blocks(len(rows)):
-                values = read_rows(name, view[rows[block]])
-                for digest, vector in zip(hashes[block], values, strict=True):
+            for block in blocks(len(hashes)):
+                for digest, vector in zip(hashes[block], read_rows(name, view, block), strict=True):
                     digest.update(vector.tobytes())
-        return [digest.hexdigest() for digest in hashes]
+        seen: Counter[bytes] = Counter()
+        for name, digest in zip(self.names, hashes, strict=True):
+            values = digest.digest()
+            seen[values] += 1
+            digest.update((name if self.has_ids else str(seen[values])).encode())
+        return [hashes[row].hexdigest() for row in rows]
+
+
+def check_same_columns(
+    first: dict[str, Any], later: dict[str, Any], view: str, session: str
+) -> None:
+    """Refuse a view whose `Table.record` shows other columns than an earlier one's."""
+    widths = [record["backbone"]["dimensions"] for record in (later, first)]
+    if widths[0] != widths[1]:
+        raise NewkindError(
+            f"The view {view!r} has {widths[0]} columns in session {session!r}, but {widths[1]} "
+            "in an earlier one. Give it the same columns throughout."
+        )
+    for own, wanted in zip(later.get("headings", ()), first.get("headings", ()), strict=False):
+        if own != wanted:
+            raise NewkindError(
+                f"In session {session!r}, the view {view!r} has the column {own!r} where an "
+                f"earlier session has {wanted!r}. Give it the same columns, in the same order."
+            )
 
 
 def is_table_file(path: Path) -> bool:
@@ -73,17 +104,19 @@ def read_table(path: Path, labels: Path | None = None) -> Table:
     """Read a table whole. `labels` names a label file that may lie among a folder's views."""
     if not path.exists():
         raise NewkindError(f"The table {path} does not exist. Put it back, or correct its path.")
+    headings: dict[str, list[str]] = {}
     if path.is_dir():
-        variables = _read_csv_views(view_files(path, labels))
+        variables, headings = _read_csv_views(view_files(path, labels))
     else:
         try:
             variables = _READERS[path.suffix.lower()](path)
         except Exception as error:  # each library has its own errors for a broken file
             raise NewkindError(
-                f"{path} cannot be read as a {path.suffix} file ({error}). Save it again."
+                f"{path} cannot be read as a {path.suffix} file ({error}). "
+                "Save it again, with numbers and text but no Python objects: y.astype(str)."
             ) from error
     try:
-        return _table(variables)
+        return _table(variables, headings)
     except NewkindError as error:
         raise NewkindError(f"{path}: {error}") from error
 
@@ -120,12 +153,12 @@ def _read_mat(path: Path) -> dict[str, Any]:
 _READERS = {".h5": _read_hdf5, ".hdf5": _read_hdf5, ".npz": _read_npz, ".mat": _read_mat}
 
 
-def _read_csv_views(files: list[Path]) -> dict[str, Any]:
-    """Join the files by sample id, in the first one's order."""
+def _read_csv_views(files: list[Path]) -> tuple[dict[str, Any], dict[str, list[str]]]:
+    """The files joined by sample id, in the first one's order, and their headings."""
     read = {file: read_view_csv(file) for file in files}
-    names = read[files[0]][0]
+    names = read[files[0]].ids
     variables: dict[str, Any] = {"id": names}
-    for file, (ids, values) in read.items():
+    for file, (ids, values, _) in read.items():
         if unmatched := sorted(set(ids) ^ set(names)):
             raise NewkindError(
                 f"{file} has {len(ids)} samples and {files[0]} has {len(names)}; "
@@ -134,14 +167,14 @@ def _read_csv_views(files: list[Path]) -> dict[str, Any]:
             )
         row_of = {name: row for row, name in enumerate(ids)}
         variables[f"views/{file.stem}"] = values[[row_of[name] for name in names]]
-    return variables
+    return variables, {file.stem: view.headings for file, view in read.items() if view.headings}
 
 
 def _is_matrix(value: Any) -> bool:
     return getattr(value, "ndim", 0) == 2 and value.dtype.kind in "biuf"
 
 
-def _table(variables: Mapping[str, Any]) -> Table:
+def _table(variables: Mapping[str, Any], headings: dict[str, list[str]]) -> Table:
     def column(*names: str) -> np.ndarray | None:
         found = {key.lower(): value for key, value in variables.items()}
         name = next((name for name in names if name in found), None)
@@ -161,18 +194,21 @@ def _table(variables: Mapping[str, Any]) -> Table:
         for block in blocks(n_rows):
             read_rows(name, view, block)  # refuses NaN
 
+    if y is not None and y.dtype.kind in "SU":  # MATLAB pads the rows of a character matrix
+        y = np.array([tidy(label) for label in _texts(y, len(y))])
     classes, labels = as_labels(np.full(n_rows, -1) if y is None else y, n_rows)
     class_names = column("class_names")
     if class_names is not None and classes.dtype.kind == "i":
         if classes.min() < 0 or classes.max() >= len(class_names):
             raise NewkindError("its labels do not index `class_names`. Number classes from 0.")
         classes = class_names[classes]
-    names = _texts(column("id", "path"), n_rows) or [str(row) for row in range(n_rows)]
+    ids = _texts(column("id", "path"), n_rows)
+    names = ids or [str(row) for row in range(n_rows)]
     if len(set(names)) < n_rows or "" in names:
         raise NewkindError("its sample ids are not all distinct. Give each row an id of its own.")
     splits = _texts(column("split"), n_rows) or [""] * n_rows
     is_test = np.array([is_test_split(split, "`split`") for split in splits])
-    return Table(views, names, labels, _texts(classes, len(classes)), is_test)
+    return Table(views, names, labels, _texts(classes, len(classes)), is_test, bool(ids), headings)
 
 
 def _upright(matrices: dict[str, Any], n_rows: int | None) -> dict[str, Any]:

@@ -3,22 +3,35 @@
 import re
 from pathlib import Path
 from statistics import median_high
+from typing import NamedTuple
 
 import numpy as np
 
-from newkind.datasets.label_csv import NAME_HEADINGS
+from newkind.datasets.label_csv import LABEL_HEADINGS, NAME_HEADINGS
 from newkind.errors import NewkindError
 from newkind.storage.sheets import Row, heading, read_sheet
 
 _NUMERIC = re.compile(r"[-+]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?")
 _NOT_AN_ID = re.compile(r"|(grand )?totals?|sum|mean|average|-?\d*[.,]\d+(e[-+]?\d+)?", re.I)
+_SCALE_WIDTH = 5  # in a narrower row, the numbers often rise by chance
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
-def read_view_csv(path: Path) -> tuple[list[str], np.ndarray]:
-    """The sample ids and their (n, d) values."""
+class View(NamedTuple):
+    ids: list[str]
+    values: np.ndarray  # (n, d)
+    headings: list[str]  # (d,), or none
+
+
+def read_view_csv(path: Path) -> View:
     rows, separator = read_sheet(path, _fit)
-    rows = _data_rows([Row(line, _trimmed(cells)) for line, cells in rows])
+    header, rows = _header_and_data([Row(line, _trimmed(cells)) for line, cells in rows])
+    for cell in header[1:]:
+        if heading(cell) in (*LABEL_HEADINGS, "split", "group"):
+            raise NewkindError(
+                f"{path} has a column {cell!r}, which would be learnt from like any other. "
+                "Move it to labels.csv, beside the ids; or rename it if it is a measurement."
+            )
     if not rows:
         raise NewkindError(f"{path} holds no rows of numbers. Give each row an id, then numbers.")
     width = max(len(row.cells) for row in rows)
@@ -46,7 +59,18 @@ def read_view_csv(path: Path) -> tuple[list[str], np.ndarray]:
                     f"{path}, line {line}, column {column + 2}: {cell!r} is not a number. "
                     "Fill in or drop missing values, and keep text to the first column."
                 ) from None
-    return list(first_line), values
+    if not header and _starts_like_a_scale(values):
+        raise NewkindError(
+            f"{path}, line {rows[0].line} could be a sample, or a header of numbers. "
+            "Give the file a header whose first cell is: id"
+        )
+    return View(list(first_line), values, [cell.casefold() for cell in header[1:]])
+
+
+def _starts_like_a_scale(values: np.ndarray) -> bool:
+    """Whether the first row alone rises throughout, as wavelengths or gene numbers do."""
+    first, *others = np.diff(values).min(axis=1, initial=np.inf) > 0
+    return values.shape[1] >= _SCALE_WIDTH and first and sum(others) < len(others) / 10
 
 
 def _fit(rows: list[Row]) -> float:
@@ -63,21 +87,22 @@ def _trimmed(cells: list[str]) -> list[str]:
     return cells[: max(i for i, cell in enumerate(cells) if cell) + 1]
 
 
-def _data_rows(rows: list[Row]) -> list[Row]:
-    """The rows below the title and the header, if there are any."""
-    if not rows:
-        return []
-    width = max(2, median_high(len(row.cells) for row in rows))
+def _header_and_data(rows: list[Row]) -> tuple[list[str], list[Row]]:
+    """The header, if there is one, and the rows below it and any title, each with its id first."""
+    width = max(2, median_high([len(row.cells) for row in rows] or [0]))
     start = next((i for i, row in enumerate(rows) if len(row.cells) >= width), None)
     if start is None:
-        return []
+        return [], []
     first = rows[start].cells
     named = heading(first[0]) in ("", *NAME_HEADINGS)
-    if named or not any(_NUMERIC.fullmatch(cell) for cell in first[1:]):
-        at = next((i for i, cell in enumerate(first) if heading(cell) in NAME_HEADINGS), 0)
-        below = (row for row in rows[start:] if row.cells != first)
-        return [Row(n, [*cells[at : at + 1], *cells[:at], *cells[at + 1 :]]) for n, cells in below]
-    return [row for row in rows if row.line >= rows[start].line or _is_short_data(row)]
+    if not named and any(_NUMERIC.fullmatch(cell) for cell in first[1:]):
+        return [], [row for row in rows if row.line >= rows[start].line or _is_short_data(row)]
+    at = next((i for i, cell in enumerate(first) if heading(cell) in NAME_HEADINGS), 0)
+
+    def id_first(cells: list[str]) -> list[str]:
+        return [*cells[at : at + 1], *cells[:at], *cells[at + 1 :]]
+
+    return id_first(first), [Row(n, id_first(cells)) for n, cells in rows[start:] if cells != first]
 
 
 def _is_short_data(row: Row) -> bool:

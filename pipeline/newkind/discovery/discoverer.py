@@ -1,7 +1,5 @@
 """The public estimator."""
 
-from math import isfinite
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -10,10 +8,10 @@ from sklearn.base import BaseEstimator
 from newkind.arrays import as_labels, as_views
 from newkind.discovery import adaptive, iicmvncd
 from newkind.discovery.grouping import Grouping
+from newkind.discovery.settings import Settings
 from newkind.discovery.summary import summarise
-from newkind.errors import NewkindError, suggest
-
-METHODS = ("adaptive", "iicmvncd")
+from newkind.errors import NewkindError
+from newkind.params.estimator import checked
 
 
 class Discoverer(BaseEstimator):
@@ -65,43 +63,24 @@ class Discoverer(BaseEstimator):
         self.tol = tol
         self.random_state = random_state
 
-    def check_params(self) -> None:
-        """Raise NewkindError for any parameter that `fit` would refuse whatever the data."""
-        if self.method not in METHODS:
-            raise NewkindError(
-                f"Unknown discovery method {self.method!r}. {suggest(self.method, METHODS)}"
-            )
-        if self.n_clusters != "auto":
-            self._require("n_clusters", Integral, 1, "'auto' or a whole number")
-        for name in ("restarts", "max_iter"):
-            self._require(name, Integral, 1, "a whole number")
-        for name in ("lambda_1", "lambda_2", "tol"):
-            self._require(name, Real, 0, "a finite number")
-        if not isinstance(self.weigh_views, bool):
-            raise NewkindError(f"weigh_views is {self.weigh_views!r}. Set it to true or false.")
-        if self.random_state is not None:
-            self._require("random_state", Integral, 0, "None or a whole number")
-
-    def _require(self, name: str, kind: Any, least: int, wanted: str) -> None:
-        value = getattr(self, name)
-        number = isinstance(value, kind) and not isinstance(value, bool) and isfinite(value)
-        if not number or value < least:
-            raise NewkindError(f"{name} is {value!r}. Set it to {wanted} of at least {least}.")
+    def check_params(self) -> Settings:
+        """Check every parameter's type and range, without data."""
+        return checked(Settings, vars(self))
 
     def fit(self, views: Any, y: Any) -> Self:
         """Cluster the rows whose label is -1, None, NaN or ""."""
-        self.check_params()
+        settings = self.check_params()
         named = as_views(views)
         self.classes_, known = as_labels(y, next(iter(named.values())).shape[0])
         n_pool = int(np.sum(known < 0))
-        count = None if self.n_clusters == "auto" else int(self.n_clusters)
+        count = None if settings.n_clusters == "auto" else settings.n_clusters
         if count is not None and count > n_pool:
             raise NewkindError(
                 f"n_clusters is {count}, but only {n_pool} rows are unlabelled. "
                 "Lower it, set it to 'auto', or label the rows to be clustered -1."
             )
         if n_pool:
-            found = self._discover(named, known, count)
+            found = _discover(named, known, count, settings)
             self.assignment_ = _largest_first(found.assignment, len(self.classes_))
             self.typicality_, self.clusters_ = summarise(
                 found.points, found.known, self.assignment_, self.classes_
@@ -121,27 +100,19 @@ class Discoverer(BaseEstimator):
         """One cluster number per unlabelled row, in row order; -1 joins no novel cluster."""
         return self.fit(views, y).labels_
 
-    def _discover(self, views: dict[str, Any], known: np.ndarray, count: int | None) -> Grouping:
-        rng = np.random.default_rng(self.random_state)
-        if self.method == "adaptive":
-            return adaptive.discover(views, known, count, rng)
-        if count is None:
-            found = adaptive.discover(views, known, count, rng)
-            count = len(np.unique(found.assignment[found.assignment > known.max()]))
-            if count == 0:
-                return found
-        return iicmvncd.discover(
-            views,
-            known,
-            count,
-            rng,
-            lambda_1=self.lambda_1,
-            lambda_2=self.lambda_2,
-            weigh_views=self.weigh_views,
-            restarts=self.restarts,
-            max_iter=self.max_iter,
-            tol=self.tol,
-        )
+
+def _discover(
+    views: dict[str, Any], known: np.ndarray, count: int | None, settings: Settings
+) -> Grouping:
+    rng = np.random.default_rng(settings.random_state)
+    if settings.method == "adaptive":
+        return adaptive.discover(views, known, count, rng)
+    if count is None:
+        found = adaptive.discover(views, known, count, rng)
+        count = len(np.unique(found.assignment[found.assignment > known.max()]))
+        if count == 0:
+            return found
+    return iicmvncd.discover(views, known, count, settings, rng)
 
 
 def _largest_first(assignment: np.ndarray, n_known: int) -> np.ndarray:

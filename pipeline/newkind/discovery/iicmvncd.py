@@ -13,6 +13,7 @@ from scipy import sparse
 
 from newkind.discovery.grouping import Grouping, dense, membership, squared_norms
 from newkind.discovery.reading import read_view, standardise
+from newkind.discovery.settings import Settings
 
 
 def update_basis(sums: np.ndarray, centroids: np.ndarray) -> np.ndarray:
@@ -190,14 +191,8 @@ def discover(
     views: dict[str, Any],
     classes: np.ndarray,
     n_novel: int,
+    settings: Settings,
     rng: np.random.Generator,
-    *,
-    lambda_1: float,
-    lambda_2: float,
-    weigh_views: bool,
-    restarts: int,
-    max_iter: int,
-    tol: float,
 ) -> Grouping:
     """The restart with the lowest objective, from z-scored views and random novel clusters."""
     every = np.ones(len(classes), bool)
@@ -205,13 +200,14 @@ def discover(
         [standardise(read_view(name, view, every)) for name, view in views.items()],
         classes,
         n_novel,
-        lambda_1,
-        lambda_2,
-        weigh_views,
+        settings.lambda_1,
+        settings.lambda_2,
+        settings.weigh_views,
     )
     even = solver.n_known + np.arange(np.sum(classes < 0)) % n_novel
-    starts = np.array([rng.permutation(even) for _ in range(restarts)])
-    best = min(solver.solve(starts, max_iter, tol), key=lambda restart: restart.losses[-1])
+    starts = np.array([rng.permutation(even) for _ in range(settings.restarts)])
+    restarts = solver.solve(starts, settings.max_iter, settings.tol)
+    best = min(restarts, key=lambda restart: restart.losses[-1])
     points = solver.data * solver.column_weights(best).astype(np.float32)
     return Grouping(
         assignment=best.clusters[classes < 0],

@@ -12,11 +12,13 @@ from newkind.errors import NewkindError
 from newkind.learning import adaptive, kppca, novelty
 from newkind.learning.calibration import probabilities
 from newkind.learning.device import Device
+from newkind.learning.inputs import column_names, matched
 from newkind.learning.ppca import Bank, Scorer, joined
 from newkind.learning.session import prepare
-from newkind.learning.settings import Settings, checked
+from newkind.learning.settings import Settings
 from newkind.learning.space import count_rows
 from newkind.learning.state import State, flattened, rebuilt
+from newkind.params.estimator import checked
 from newkind.storage.container import AnyPath
 from newkind.storage.snapshot import read_snapshot, write_snapshot
 
@@ -72,7 +74,7 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
 
     def check_params(self) -> Settings:
         """Check every parameter's type and range, without data."""
-        return checked(self.get_params())
+        return checked(Settings, vars(self))
 
     def fit(self, views: Any, y: Any, **session: Any) -> Self:
         """Forget all classes and learn a first session. Keywords are those of `add_session`."""
@@ -106,11 +108,13 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
                         f"The earlier classes were learnt with {name}={value!r}, not "
                         f"{fixed[name]!r}. Set it back, or learn again from the first session."
                     )
+        headings = self._headings if state else column_names(views)
         views = self._matched(views) if state else as_views(views)
         session = prepare(views, y, known, groups, refit, name_features)
         rng = np.random.default_rng(settings.random_state)
         self._state, self.trace_ = METHODS[settings.method](state, session, settings, rng)
         self._fixed: dict[str, Any] = fixed
+        self._headings: dict[str, list[str]] = headings
         self.classes_ = np.array(session.classes)
         self.view_names_ = list(views)
         self.unused_labels_ = session.unused
@@ -182,6 +186,7 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
         """Write a snapshot: plain arrays and JSON, so that loading it runs no code."""
         header = {
             "views": self._view_names(),
+            "headings": self._headings,
             "classes": self.classes_.tolist(),
             "params": self.check_params().model_dump(exclude={"device"}) | self._fixed,
             "trace": self.trace_,
@@ -201,6 +206,7 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
             model.classes_, model.view_names_ = np.array(header["classes"]), header["views"]
             model.trace_, model.metadata_ = header["trace"], header["metadata"]
             model.unused_labels_ = dict(header["unused_labels"])
+            model._headings = header["headings"]
         except (KeyError, TypeError) as error:
             raise NewkindError(
                 f"{path} holds no classifier ({error}). Load the snapshot of a learnt session."
@@ -213,23 +219,9 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
         return self.view_names_
 
     def _matched(self, views: Any) -> dict[str, Any]:
-        """The views in the first session's order: by name if they have names, else as they come."""
-        names, given = self._view_names(), as_views(views)
-        if not isinstance(views, Mapping) and len(given) == len(names):
-            given = dict(zip(names, given.values(), strict=True))
-        if set(given) != set(names):
-            raise NewkindError(
-                f"The classifier was learnt on the views {names}, but was given {list(given)}. "
-                "Pass the same views."
-            )
-        for name, columns in zip(names, self._state.space.columns, strict=True):
-            width = len(columns.centre)
-            if given[name].shape[1] != width:
-                raise NewkindError(
-                    f"View {name!r} has {given[name].shape[1]} columns, but had {width} in the "
-                    "first session. Use the same backbone or columns throughout."
-                )
-        return {name: given[name] for name in names}
+        names = self._view_names()
+        widths = [len(columns.centre) for columns in self._state.space.columns]
+        return matched(views, dict(zip(names, widths, strict=True)), self._headings)
 
     def _scores(self, views: dict[str, Any], bank: Bank) -> Iterator[tuple[slice, np.ndarray]]:
         device = Device(self.check_params().device)

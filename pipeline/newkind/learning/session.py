@@ -45,7 +45,7 @@ def prepare(
             f"Earlier classes look like {known[0]!r} and this session's like {present[0].item()!r}."
             " Use integers throughout, or strings throughout."
         )
-    refit = [refit] if isinstance(refit, str | int) else list(refit)
+    refit = [refit] if np.isscalar(refit) else list(refit)
     for name in refit:
         if name not in known:
             remedy = suggest(name, map(str, known)) if known else "No class has been learnt yet."

@@ -115,7 +115,7 @@ class Params(Section):
         # DVC silently drops a stage whose key YAML reads as a number or a date.
         for name in entries if isinstance(entries, dict) else ():
             check_name(name, info.field_name.removesuffix("s"))
-        return entries
+        return {} if entries is None else entries
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:

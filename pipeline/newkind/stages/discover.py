@@ -25,7 +25,12 @@ def run(params: Params) -> None:
     offered = verdict.unknown | (params.discover.pool == "all")
 
     rows, views = store.select(pd.concat([ledger[ledger.role == LABELLED], pool[offered]]))
-    discoverer = new_discoverer(params).fit(views, rows.label.to_numpy())
+    discoverer = new_discoverer(params)
+    count = discoverer.get_params().get("n_clusters")
+    if isinstance(count, int) and count > offered.sum():
+        print(f"Too few rows are left for {count} clusters, so their number is estimated")
+        discoverer.set_params(n_clusters="auto")
+    discoverer.fit(views, rows.label.to_numpy())
     known = np.array([*discoverer.classes_, ""], object)
     raw = discoverer.assignment_
 

@@ -24,7 +24,8 @@ from newkind.storage.selection import FeatureStore
 
 NO_TEST = (
     "Accuracy is not measured: no learnt class has test images. A class gives some up once it has "
-    "index.min_labels labels; or add train/ and test/ folders."
+    "index.min_labels labels, in three groups or more if it has groups; or add train/ and test/ "
+    "folders, or a split column."
 )
 NO_NOVEL_TEST = "Unknown detection is not measured: no test image is of a class left unlearnt."
 NO_POOL_TRUTH = "The clusters are not scored: no unlabelled image is known to be of a new class."

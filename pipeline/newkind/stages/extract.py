@@ -48,12 +48,12 @@ def _copy_from_tables(params: Params, session: str, view: str, samples: pd.DataF
         rows = table.rows_of(wanted.row, wanted.id)
         parts.append((table.view(column), rows))
         ids += list(wanted.id)
-    (width,) = {matrix.shape[1] for matrix, _ in parts}
+    record = table.record(column)
     write_features(
         layout.features(session, view),
         (read_rows(view, matrix[rows[b]]) for matrix, rows in parts for b in blocks(len(rows))),
-        dimensions=width,
+        dimensions=record["backbone"]["dimensions"],
         columns={"id": ids, "crop": ["0"] * len(ids)},
-        record={"backbone": {"library": "table", "name": column, "dimensions": width}},
+        record=record,
     )
     print(f"{session}, {view}: {len(ids)} vectors from the table")

@@ -83,6 +83,7 @@ stages:
       - data/manifests/${item.session}/samples.csv
       - data/fingerprints/${item.view}.txt
       - ${code}/stages/extract.py
+      - ${code}/arrays.py
       - ${code}/backbones
       - ${code}/datasets/tables.py
       - ${code}/datasets/view_csv.py
@@ -90,6 +91,8 @@ stages:
       - ${code}/storage/container.py
       - ${code}/storage/features.py
       - ${code}/storage/images.py
+      - ${code}/storage/manifests.py
+      - ${code}/storage/sheets.py
     params:
       - backbones.${item.view}
       - extract.precision

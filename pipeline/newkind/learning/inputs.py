@@ -1,0 +1,44 @@
+"""Holding later views to those of the first session."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from newkind.arrays import as_views, named_views
+from newkind.errors import NewkindError
+
+
+def column_names(views: Any) -> dict[str, list[str]]:
+    """The headings of those views that are data frames with text for all of them."""
+    headings = {
+        name: list(getattr(view, "columns", [])) for name, view in named_views(views).items()
+    }
+    return {view: names for view, names in headings.items() if set(map(type, names)) == {str}}
+
+
+def matched(views: Any, widths: dict[str, int], headings: dict[str, list[str]]) -> dict[str, Any]:
+    """Views and columns in the first session's order: by name if they have names."""
+    given = named_views(views)
+    if not isinstance(views, Mapping) and len(given) == len(widths):
+        given = dict(zip(widths, given.values(), strict=True))
+    if set(given) != set(widths):
+        raise NewkindError(
+            f"The classifier was learnt on the views {list(widths)}, but was given {list(given)}. "
+            "Pass the same views."
+        )
+    for name, own in column_names(given).items():
+        wanted = headings.get(name, own)
+        if odd := set(own) ^ set(wanted):
+            raise NewkindError(
+                f"The column {min(odd)!r} of view {name!r} is only here, or only in the first "
+                "session. Use the same columns throughout."
+            )
+        if own != wanted:
+            given[name] = given[name][wanted]
+    given = as_views({name: given[name] for name in widths})
+    for name, width in widths.items():
+        if given[name].shape[1] != width:
+            raise NewkindError(
+                f"View {name!r} has {given[name].shape[1]} columns, but had {width} in the "
+                "first session. Use the same backbone or columns throughout."
+            )
+    return given
