@@ -28,7 +28,7 @@ def test_swapping_a_backbone_and_back(project):
     assert embedded > 0
 
     project.set("views", ["clip-vit-b32", "resnet18"])
-    assert project.repro() == ({"check"}, 0)
+    assert project.repro() == ({"check", "weights"}, 0)
     assert project.files() == before
 
 

@@ -44,9 +44,7 @@ def learn(
 
     state = state._replace(totals=placed(state.totals, clusters_of(rows, members), session.fitted))
     fitter = _Fitter(rows, state, device)
-    models = device.each(
-        lambda k: fitter.class_model(members[k], hints.means[k]), range(len(members))
-    )
+    models = [fitter.class_model(*pair) for pair in zip(members, hints.means, strict=True)]
     bank = placed(state.bank, joined([state.bank.take(slice(0)), *models]), session.fitted)
     calibration, tested = calibrate(
         state.calibration,

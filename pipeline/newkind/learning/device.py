@@ -1,12 +1,8 @@
 """Where the matrix products run. Models and bookkeeping always stay in numpy."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from newkind.errors import NewkindError
 
@@ -32,19 +28,3 @@ class Device:
 
     def get(self, array: Array) -> np.ndarray:
         return array if self.xp is np else array.cpu().numpy()
-
-    def each(self, work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-        """`work` for every item, on as many threads as BLAS would use, with one BLAS thread each.
-
-        That keeps all cores busy between the matrix products as well.
-        """
-        threads = min((library["num_threads"] for library in _blas().info()), default=1)
-        if self.xp is not np or threads == 1 or len(items) < max(2, threads // 2):
-            return [work(item) for item in items]
-        with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
-            return list(pool.map(work, items))
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")

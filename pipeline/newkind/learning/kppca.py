@@ -1,7 +1,5 @@
 """k-PPCAs as published: a k-means with Mahalanobis distances."""
 
-from functools import partial
-
 import numpy as np
 
 from newkind.learning.calibration import calibrate
@@ -52,9 +50,7 @@ class _Fit:
         self.frozen = Scorer(bank.take(session.frozen), device)
         self.assigned, self.members = list(session.labelled), list(session.labelled)
         self.warm: dict[int, tuple[RunningAverages, np.ndarray]] = {}
-        self.models = device.each(  # Algorithm 1
-            lambda k: self.pca(k, session.labelled[k]), range(len(session.labelled))
-        )
+        self.models = [self.pca(k, index) for k, index in enumerate(self.members)]  # Algorithm 1
 
     def pca(self, k: int, members: np.ndarray) -> Bank:
         """Lines 18 to 20 of Algorithm 2, starting from what the class's last fit left behind."""
@@ -82,20 +78,16 @@ class _Fit:
         for iteration in range(self.settings.iterations):
             best, scores = Scorer(joined(self.models), self.device).nearest(self.rows, pool)
             best[frozen_scores <= scores] = -1
-            claims = list(enumerate(members_of(best, len(self.models))))
-            extremes = self.device.each(partial(self.update, scores, iteration > 0), claims)
-            best[np.concatenate(extremes)] = -1
+            for k, claimed in enumerate(members_of(best, len(self.models))):
+                best[self.update(k, claimed, scores, filtered=iteration > 0)] = -1
             trace.append(float(np.sum(best != previous) / max(len(pool), 1)))
             if not trace[-1]:
                 break
             previous = best
         return trace
 
-    def update(
-        self, scores: np.ndarray, filtered: bool, claim: tuple[int, np.ndarray]
-    ) -> np.ndarray:
+    def update(self, k: int, claimed: np.ndarray, scores: np.ndarray, filtered: bool) -> np.ndarray:
         """Refit a class with the places in the pool that it claims. Returns those left out."""
-        k, claimed = claim
         labelled, rows = self.session.labelled[k], self.session.pool[claimed]
         self.assigned[k] = np.concatenate([labelled, rows])
         kept = np.ones(len(rows), bool)

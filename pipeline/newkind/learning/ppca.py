@@ -94,11 +94,7 @@ class Scorer:
     def nearest(self, rows: np.ndarray, index: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Equation (8): each row's best model and its score, infinite for an empty bank."""
         best, lowest = np.zeros(len(index), int), np.full(len(index), np.inf, np.float32)
-
-        def score(part: slice) -> None:
+        for part in blocks(len(index) if self.size else 0, self.block_rows):
             scores = self(self.device.put(rows[index[part]]))
             best[part], lowest[part] = scores.argmin(axis=1), scores.min(axis=1)
-
-        if self.size:
-            self.device.each(score, list(blocks(len(index), self.block_rows)))
         return best, lowest

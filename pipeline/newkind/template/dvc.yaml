@@ -7,8 +7,8 @@ stages:
   check:
     desc: Refuse a bad params.yaml before any long work
     cmd: newkind stage check
-    params:
-      - params.yaml:
+    deps:
+      - params.yaml # as `params`, a session named by a date would crash DVC before the check
     outs:
       # A new clone lacks this file, so this stage runs there and links the installed code.
       - pipeline/.checked:
