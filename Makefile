@@ -10,7 +10,7 @@ run: .venv/.installed
 	"$(BIN)/dvc" repro
 
 test: .venv/.installed-dev
-	"$(BIN)/pytest" --numprocesses 2 --dist worksteal
+	OMP_NUM_THREADS=1 "$(BIN)/pytest" --numprocesses 2 --dist worksteal
 
 lint: .venv/.installed-dev
 	"$(BIN)/ruff" check

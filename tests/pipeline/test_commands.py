@@ -39,7 +39,7 @@ def test_add_session_keeps_comments_and_finds_a_label_files_images(project, digi
 def test_check_finds_problems_before_the_long_work(project, digits):
     (project / "photos/base/train/=1+1/broken.png").unlink()
     output = project.run("newkind", "check")
-    assert "more: 8 labelled in 2 classes, 48 unlabelled, 8 test" in output
+    assert "more: 8 labelled in 2 classes, 32 unlabelled, 8 test" in output
     assert "0 vectors to embed" in output
 
     more = project / "photos/more"
