@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from newkind.datasets.decisions import read_dismissed
+from newkind.discovery.unknowns import settle_unknowns
 from newkind.params.schema import Params
 from newkind.stages.estimators import load_classifier, new_discoverer
 from newkind.storage import layout
@@ -22,9 +23,12 @@ def run(params: Params) -> None:
     pool, views = store.select(ledger[unresolved])
     model = load_classifier(params, last)
     verdict = model.assess(views)
-    offered = verdict.unknown | (params.discover.pool == "all")
+    labelled, offered = ledger[ledger.role == LABELLED], np.ones(len(pool), bool)
+    if params.discover.pool == "unknown":
+        rows, views = store.select(pd.concat([labelled, pool]))
+        offered = settle_unknowns(views, rows.label.to_numpy(), verdict.unknown)
 
-    rows, views = store.select(pd.concat([ledger[ledger.role == LABELLED], pool[offered]]))
+    rows, views = store.select(pd.concat([labelled, pool[offered]]))
     discoverer = new_discoverer(params)
     count = discoverer.get_params().get("n_clusters")
     if isinstance(count, int) and count > offered.sum():
@@ -34,7 +38,7 @@ def run(params: Params) -> None:
     known = np.array([*discoverer.classes_, ""], object)
     raw = discoverer.assignment_
 
-    # The offered rows keep their order, since both selections are in storage order.
+    # The offered rows keep their order, since all selections are in storage order.
     members = pool[["id", "path", "row"]].assign(
         unknown_score=verdict.unknown_score.round(4),
         offered=offered.astype(int),
