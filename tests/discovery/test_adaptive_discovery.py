@@ -10,6 +10,7 @@ from newkind.discovery import adaptive
 from newkind.discovery.communities import group_links, join_mixed, mixing
 from newkind.discovery.counting import agreement
 from newkind.discovery.graph import neighbour_links
+from newkind.discovery.metric import held_out_purity
 from newkind.evaluation import clustering_accuracy, gcd_scores
 
 
@@ -52,6 +53,13 @@ def test_a_view_of_noise_changes_nothing():
     model = Discoverer(4).fit([*views, noise], y)
     assert model.view_weights_["view3"] == 0
     np.testing.assert_array_equal(model.labels_, Discoverer(4).fit_predict(views, y))
+
+
+@given(st.integers(0, 1000))
+def test_whitening_does_not_make_noise_look_informative(seed):
+    known = np.repeat([0, 1, -1], 200)
+    noise = np.random.default_rng(seed).standard_normal((len(known), 100), np.float32)
+    assert held_out_purity(noise, known) == 0
 
 
 def test_many_separate_classes():

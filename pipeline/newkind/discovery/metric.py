@@ -88,7 +88,8 @@ def held_out_purity(points: np.ndarray, known: np.ndarray) -> float:
     """How far above chance a labelled row's neighbours share its class, from 0 to 1.
 
     Each half of the classes is scored under the metric of the other half. A score within three
-    standard errors of chance is 0.
+    standard errors of luck is 0. Whitening sets the rows that it was fitted on apart even in pure
+    noise, so luck is judged among the other rows alone.
     """
     sizes = np.bincount(known[known >= 0], minlength=1)
     rows = np.flatnonzero((known >= 0) & (sizes[known] > 1))
@@ -96,18 +97,22 @@ def held_out_purity(points: np.ndarray, known: np.ndarray) -> float:
     if not len(rows):
         return 0.0
     count = min(10, len(points) - 1)
-    hits, tries = np.zeros(len(rows)), np.minimum(count, sizes[known[rows]] - 1)
+    mates = sizes[known[rows]] - 1
+    tries, (hits, draws, odds) = np.minimum(count, mates), np.zeros((3, len(rows)))
     for half in np.unique(known[rows] % 2):
         held = known[rows] % 2 == half
-        mapped = points @ whitening(points, np.where(known % 2 == half, -1, known))
-        mapped = on_sphere(mapped)
+        fitted = np.where(known % 2 == half, -1, known)
+        mapped = on_sphere(points @ whitening(points, fitted))
         neighbours, _ = nearest(mapped[rows[held]], mapped, count, rows[held])
-        same = known[neighbours] == known[rows[held], None]
-        hits[held] = np.sum(same & (np.arange(count) < tries[held, None]), axis=1)
-    chance = (sizes[known[rows]] - 1) / (len(points) - 1)
-    excess = np.sum(hits - tries * chance)
-    error = np.sqrt(2 * np.sum(tries * chance) + 1)  # neighbours come in pairs
-    return float(excess / np.sum(tries * (1 - chance))) if excess > 3 * error else 0.0
+        tried = np.arange(count) < tries[held, None]
+        hits[held] = np.sum(tried & (known[neighbours] == known[rows[held], None]), axis=1)
+        draws[held] = np.sum(tried & (fitted[neighbours] < 0), axis=1)
+        odds[held] = mates[held] / (np.sum(fitted < 0) - 1)
+    error = np.sqrt(2 * draws @ (odds * (1 - odds)) + 1)  # neighbours come in pairs
+    if hits.sum() - draws @ odds <= 3 * error:
+        return 0.0
+    chance = mates / (len(points) - 1)
+    return float(max(hits.sum() - tries @ chance, 0) / (tries @ (1 - chance)))
 
 
 @dataclass(frozen=True)
