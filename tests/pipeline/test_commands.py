@@ -62,12 +62,14 @@ def test_predict_uses_the_snapshots_backbones_and_keeps_names_as_text(project):
     assert "broken.png: the file is empty" in output
     rows = project.table("out.csv")
     assert list(rows[0]) == ["path", "label", "best_guess", "confidence", "unknown"]
-    assert len(rows) == 60
+    assert len(rows) == 76
     assert "'=1+1" in {row["label"] for row in rows}
     assert all(
         row["label"] == ("" if row["unknown"] == "true" else row["best_guess"]) for row in rows
     )
-    assert np.mean([row["best_guess"].lstrip("'") in row["path"] for row in rows]) > 0.9
+    known = [row for row in rows if "unlabelled" not in row["path"]]
+    assert np.mean([row["best_guess"].lstrip("'") in row["path"] for row in known]) > 0.9
+    assert np.mean([row["unknown"] == "true" for row in rows if row not in known]) > 0.9
 
 
 def test_embed_gives_the_pipelines_vectors(project):

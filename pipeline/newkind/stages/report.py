@@ -10,6 +10,7 @@ from newkind.storage.manifests import read_json, read_manifest
 
 
 def run(params: Params) -> None:
+    skipped = pd.concat([read_manifest(layout.skipped(name)) for name in params.chain])
     results = Results(
         metrics=read_json(layout.METRICS),
         details=read_json(layout.DETAILS),
@@ -18,7 +19,7 @@ def run(params: Params) -> None:
         suspects=read_manifest(layout.SUSPECTS),
         members=read_manifest(layout.MEMBERS),
         ledger=read_manifest(layout.ledger(params.chain[-1])),
-        skipped=pd.concat([read_manifest(layout.skipped(name)) for name in params.chain]),
+        skipped=skipped.drop_duplicates(),  # sessions may share a folder
     )
     with replacing(layout.PAGE) as scratch:
         scratch.write_bytes(render(results).encode())
