@@ -4,5 +4,6 @@ from newkind.backbones.batches import Request
 from newkind.backbones.embedder import Embedder
 from newkind.backbones.estimate import expected_rate
 from newkind.backbones.text import embed_names
+from newkind.backbones.weights import checksum, local_files
 
-__all__ = ["Embedder", "Request", "embed_names", "expected_rate"]
+__all__ = ["Embedder", "Request", "checksum", "embed_names", "expected_rate", "local_files"]
