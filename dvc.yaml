@@ -1,26 +1,20 @@
 # index -> extract -> learn (chained) -> discover -> evaluate -> report
 # Sessions and views come from params.yaml, so this file needs no edits.
-vars:
-  - code: pipeline/newkind
 
 stages:
   check:
-    desc: Refuse a bad params.yaml before any long work
+    desc: Refuse a bad params.yaml, and fingerprint the photos, weights and code of each stage
     cmd: newkind stage check
-    deps:
-      - params.yaml # as `params`, a session named by a date would crash DVC before the check
+    deps: [params.yaml, pipeline, constraints.txt] # all that the example reads
     outs:
-      # A new clone lacks this file, so this stage runs there and links the installed code.
-      - pipeline/.checked:
+      - data/fingerprints:
           cache: false
 
   init:
     desc: What the first session comes after
     cmd: newkind stage init
     deps:
-      - pipeline/.checked
-      - ${code}/stages/init.py
-      - ${code}/storage
+      - data/fingerprints/init.txt
     outs:
       - models/init.h5
       - data/manifests/init
@@ -31,11 +25,10 @@ stages:
       desc: Write a built-in dataset as images, or its label file
       cmd: newkind stage prepare ${item}
       deps:
-        - ${code}/stages/prepare.py
-        - ${code}/datasets/digits.py
-        - ${code}/datasets/published.py
+        - data/fingerprints/prepare.txt
       outs:
         - data/datasets/${item}
+        - data/prepared/${item}.txt
 
   index:
     foreach: ${sessions}
@@ -43,15 +36,9 @@ stages:
       desc: Hash a session's samples, and part pixels from labels and truth
       cmd: newkind stage index ${key}
       deps:
-        - ${item.data}
-        - ${item.labels}
+        - data/fingerprints/index/${key}.txt
+        - data/prepared
         - data/manifests/${item.after}/ledger.csv
-        - ${code}/stages/index.py
-        - ${code}/arrays.py
-        - ${code}/datasets
-        - ${code}/params/protocol.py
-        - ${code}/params/sessions.py
-        - ${code}/storage
       params:
         - sessions.${key}
         - protocol
@@ -59,19 +46,6 @@ stages:
       outs:
         - data/manifests/${key}
         - data/truth/${key}.csv
-
-  weights:
-    desc: Fingerprint each view's local weights
-    cmd: newkind stage weights
-    deps:
-      - weights
-      - ${code}/stages/weights.py
-      - ${code}/backbones/weights.py
-    params:
-      - views
-      - backbones
-    outs:
-      - data/fingerprints
 
   extract:
     matrix:
@@ -81,18 +55,7 @@ stages:
     cmd: newkind stage extract ${item.session} ${item.view}
     deps:
       - data/manifests/${item.session}/samples.csv
-      - data/fingerprints/${item.view}.txt
-      - ${code}/stages/extract.py
-      - ${code}/arrays.py
-      - ${code}/backbones
-      - ${code}/datasets/tables.py
-      - ${code}/datasets/view_csv.py
-      - ${code}/params/extraction.py
-      - ${code}/storage/container.py
-      - ${code}/storage/features.py
-      - ${code}/storage/images.py
-      - ${code}/storage/manifests.py
-      - ${code}/storage/sheets.py
+      - data/fingerprints/extract/${item.session}/${item.view}.txt
     params:
       - backbones.${item.view}
       - extract.precision
@@ -108,12 +71,8 @@ stages:
         - models/${item.after}.h5
         - features/${key}
         - data/manifests/${key}/labels.csv
-        - ${code}/stages/learn.py
-        - ${code}/stages/estimators.py
-        - ${code}/arrays.py
-        - ${code}/backbones/text.py
-        - ${code}/learning
-        - ${code}/storage
+        - data/manifests/${key}/ledger.csv
+        - data/fingerprints/learn.txt
       params:
         - sessions.${key}
         - views
@@ -129,13 +88,7 @@ stages:
       - features
       - data/manifests
       - data/dismissed.csv
-      - ${code}/stages/discover.py
-      - ${code}/stages/estimators.py
-      - ${code}/arrays.py
-      - ${code}/datasets/decisions.py
-      - ${code}/discovery
-      - ${code}/learning
-      - ${code}/storage
+      - data/fingerprints/discover.txt
     params:
       - sessions
       - views
@@ -152,12 +105,7 @@ stages:
       - data/manifests
       - data/truth
       - reports/discovery
-      - ${code}/stages/evaluate.py
-      - ${code}/stages/estimators.py
-      - ${code}/arrays.py
-      - ${code}/evaluation
-      - ${code}/learning
-      - ${code}/storage
+      - data/fingerprints/evaluate.txt
     params:
       - sessions
       - views
@@ -192,9 +140,7 @@ stages:
       - reports/discovery
       - reports/evaluation
       - reports/metrics.json
-      - ${code}/stages/report.py
-      - ${code}/report
-      - ${code}/storage
+      - data/fingerprints/report.txt
     outs:
       - reports/index.html
 
@@ -207,17 +153,11 @@ stages:
         - features
         - data/manifests
         - data/truth
-        - ${code}/stages/study.py
-        - ${code}/stages/estimators.py
-        - ${code}/arrays.py
-        - ${code}/datasets
-        - ${code}/discovery
-        - ${code}/evaluation
-        - ${code}/learning
-        - ${code}/studies
+        - data/fingerprints/study.txt
       params:
         - views
         - protocol
+        - index
         - learn
         - discover
         - studies.seeds

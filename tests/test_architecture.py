@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from ruamel.yaml import YAML
 
 import newkind
 from newkind.params.file import load_params
@@ -12,9 +13,17 @@ PACKAGE = Path(newkind.__file__).parent
 ROOT = Path(__file__).parent.parent
 LAYERS = [
     {"cli"},
+    {"review"},
     {"stages"},
-    {"studies"},
-    {"datasets", "backbones", "learning", "discovery", "evaluation", "report"},
+    {"project"},
+    {"inference"},
+    {"studies", "report"},
+    {"datasets"},
+    {"backbones"},
+    {"learning"},
+    {"discovery"},
+    {"evaluation"},
+    {"numerics"},
     {"params"},
     {"storage"},
     {"arrays"},
@@ -48,5 +57,8 @@ def test_heavy_libraries_load_late(code, absent):
 
 
 def test_the_checkout_is_a_project_like_any_other():
-    assert (ROOT / "dvc.yaml").read_text() == (PACKAGE / "template/dvc.yaml").read_text()
+    ours, theirs = map(YAML(typ="safe").load, (ROOT / "dvc.yaml", PACKAGE / "template/dvc.yaml.in"))
+    del ours["stages"]["check"]["deps"], theirs["stages"]["check"]["always_changed"]
+    assert ours == theirs
+    assert not list(PACKAGE.rglob("dvc.yaml"))
     assert load_params(ROOT / "params.yaml").chain

@@ -15,12 +15,12 @@ from PIL import Image
 from scipy.io import savemat
 
 from newkind.cli.presets import select_preset
-from newkind.cli.project import TEMPLATE
 from newkind.datasets import published
 from newkind.datasets.index import index_session
 from newkind.errors import NewkindError
 from newkind.params.file import load_params
 from newkind.params.protocol import Protocol
+from newkind.project.template import TEMPLATE
 from newkind.stages import prepare
 from newkind.storage.manifests import empty_ledger
 

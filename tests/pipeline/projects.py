@@ -54,10 +54,10 @@ class Project:
         return output
 
     def repro(self, *options):
-        """The stages that ran, and the number of vectors that a network computed."""
+        """The stages that ran after `check`, and the number of vectors that a network computed."""
         output = self.run("dvc", "repro", *options)
         embedded = sum(map(int, re.findall(r"(\d+) newly embedded", output)))
-        return set(re.findall(r"Running stage '(.+)'", output)), embedded
+        return set(re.findall(r"Running stage '(.+)'", output)) - {"check"}, embedded
 
     def copy(self, root):
         shutil.copytree(self.root, root, symlinks=True)

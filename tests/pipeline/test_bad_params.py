@@ -1,9 +1,9 @@
 import pytest
 
-from newkind.cli.project import TEMPLATE
 from newkind.errors import NewkindError
 from newkind.params.file import load_params
-from newkind.stages.check import validate
+from newkind.project.template import TEMPLATE
+from newkind.project.validation import validate
 
 
 def sessions(*entries):

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 from pathlib import Path
 
 import h5py
@@ -24,11 +23,11 @@ def test_swapping_a_backbone_and_back(project):
     project.set("backbones.other", {"library": "timm", "model": "resnet18.a1_in1k", "size": 64})
     project.set("views", ["clip-vit-b32", "other"])
     ran, embedded = project.repro()
-    assert ran == {"check", "weights", "extract@base-other", "extract@more-other"} | LEARN | LAST
+    assert ran == {"extract@base-other", "extract@more-other"} | LEARN | LAST
     assert embedded > 0
 
     project.set("views", ["clip-vit-b32", "resnet18"])
-    assert project.repro() == ({"check", "weights"}, 0)
+    assert project.repro() == (set(), 0)
     assert project.files() == before
 
 
@@ -38,7 +37,7 @@ def test_appending_a_session_leaves_earlier_ones_alone(project, digits):
     project.run("newkind", "add-session", "third", "photos/third")
     ran, _ = project.repro()
     own = {"index@third", "extract@third-clip-vit-b32", "extract@third-resnet18", "learn@third"}
-    assert ran == {"check"} | own | LAST
+    assert ran == own | LAST
     assert earlier.items() <= project.files("features", "models").items()
 
 
@@ -56,7 +55,7 @@ def test_earlier_classes_keep_their_bits(finished):
 def test_a_classifier_parameter_embeds_nothing_and_shows_in_dvc(project):
     project.set("learn.method", "kppca")
     project.set("discover.method", "iicmvncd")
-    assert project.repro() == ({"check"} | LEARN | LAST, 0)
+    assert project.repro() == (LEARN | LAST, 0)
     assert "incremental.final_accuracy" in project.run("dvc", "metrics", "show")
     changed = json.loads(project.run("dvc", "metrics", "diff", "--json"))
     assert "incremental.calibration_error" in changed["reports/metrics.json"]
@@ -106,7 +105,6 @@ def test_an_upgrade_reruns_the_stages_whose_code_changed(project, tmp_path):
     installed = tmp_path / "site/newkind"
     shutil.copytree(Path(newkind.__file__).parent, installed)
     project.env["PYTHONPATH"] = str(installed.parent)
-    project.run(sys.executable, "-c", "from newkind.stages.workspace import *; link_code()")
     with (installed / "report/charts.py").open("a") as code:
         code.write("# a newer release\n")
     assert project.repro() == ({"report"}, 0)

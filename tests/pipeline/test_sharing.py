@@ -48,7 +48,7 @@ def test_colleague_works_from_a_folder_remote(project, tmp_path):
     colleague.run("dvc", "pull")
     colleague.set("learn.method", "kppca")
     ran, _ = colleague.repro("--pull", "--allow-missing")
-    assert ran == {"check", "learn@base", "learn@more", "discover", "evaluate", "report"}
+    assert ran == {"learn@base", "learn@more", "discover", "evaluate", "report"}
     assert colleague.metrics != project.metrics
     assert 'class="absent"' in (colleague / "reports/index.html").read_text()
 
@@ -59,4 +59,4 @@ def test_colleague_pulls_from_s3(project, tmp_path, s3):
     colleague = share(project, tmp_path)
     colleague.set("discover.random_state", 1)
     ran, _ = colleague.repro("--pull", "--allow-missing")
-    assert {"check", "discover"} <= ran <= {"check", "discover", "evaluate", "report"}
+    assert {"discover"} <= ran <= {"discover", "evaluate", "report"}

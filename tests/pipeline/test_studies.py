@@ -10,10 +10,10 @@ from projects import Project, place
 from newkind.backbones import Embedder
 from newkind.cli.finetune import finetune_view
 from newkind.cli.presets import select_preset
-from newkind.cli.project import TEMPLATE
 from newkind.errors import NewkindError
 from newkind.params.file import editing_params, load_params
 from newkind.params.schema import Study
+from newkind.project.template import TEMPLATE
 from newkind.stages import study
 
 

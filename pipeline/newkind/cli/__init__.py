@@ -24,9 +24,10 @@ Images = Annotated[list[Path], Argument(help="Images, or folders to search for t
 @app.command()
 def init(folder: Annotated[Path, Argument(help="It may already hold your photos.")]) -> None:
     """Start a project of your own, with no sessions."""
-    from newkind.cli.project import init_project
+    from newkind.project.template import init_project
 
     init_project(folder)
+    print(f"Made the project {folder}. There, run: newkind add-session first FOLDER_OF_PHOTOS")
 
 
 @app.command()
@@ -103,7 +104,7 @@ def preset(
 @app.command()
 def study(name: Annotated[str, Argument(help="For example components or lambdas.")]) -> None:
     """Run one of the papers' studies on the selected benchmark."""
-    from newkind.cli.project import project_root
+    from newkind.project.root import project_root
 
     os.chdir(project_root())
     stage("study", [name])

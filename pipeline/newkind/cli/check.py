@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from newkind.backbones import Embedder, Request, expected_rate
-from newkind.cli.project import project_root
 from newkind.datasets.class_names import near_duplicates
 from newkind.datasets.folders import empty_classes
 from newkind.datasets.index import Manifests, index_session
@@ -17,8 +16,9 @@ from newkind.datasets.tables import LABEL_FILE, check_same_columns, read_table
 from newkind.errors import NewkindError
 from newkind.params.file import load_params
 from newkind.params.schema import Params
+from newkind.project.root import project_root
+from newkind.project.validation import validate
 from newkind.stages import prepare
-from newkind.stages.check import validate
 from newkind.stages.extract import requests
 from newkind.storage import layout
 from newkind.storage.manifests import empty_ledger, sample_names

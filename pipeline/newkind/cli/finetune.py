@@ -4,13 +4,12 @@ from contextlib import chdir
 from pathlib import Path
 
 from newkind.backbones import Request
-from newkind.cli.project import project_root
 from newkind.datasets.index import index_session
 from newkind.errors import NewkindError
 from newkind.params.extraction import FOLDER
 from newkind.params.file import editing_params, load_params, one_line
 from newkind.params.sessions import check_name
-from newkind.stages.check import require_sessions
+from newkind.project.root import project_root
 from newkind.storage import layout
 from newkind.storage.atomic import replacing_folder
 from newkind.storage.manifests import LABELLED, empty_ledger
@@ -19,7 +18,7 @@ from newkind.storage.manifests import LABELLED, empty_ledger
 def finetune_view(view: str, name: str, epochs: int, rate: float | None) -> None:
     with chdir(project_root()):
         params = load_params()
-        require_sessions(params)
+        params.require_sessions()
         backbone, folder = params.backbone(view), layout.WEIGHTS / name
         check_name(name, "backbone")
         if name in params.backbones or folder.exists():

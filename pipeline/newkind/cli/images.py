@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from newkind.backbones import Embedder, Request
-from newkind.cli.project import TEMPLATE, find_project, project_root
 from newkind.datasets.folders import find_images, printable
 from newkind.datasets.listing import hash_images
 from newkind.errors import NewkindError
 from newkind.params.file import PARAMS, load_params
 from newkind.params.schema import Params
-from newkind.stages.check import require_sessions
-from newkind.stages.estimators import load_classifier
+from newkind.project.classifier import load_classifier
+from newkind.project.root import find_project, project_root
+from newkind.project.template import TEMPLATE
 from newkind.storage import layout
 from newkind.storage.features import write_features
 from newkind.storage.sheets import write_sheet
@@ -44,7 +44,7 @@ def embed_images(paths: Sequence[Path], view: str, out: Path) -> None:
 def predict_images(paths: Sequence[Path], out: Path) -> None:
     root = project_root()
     params = load_params(root / PARAMS)
-    require_sessions(params)
+    params.require_sessions()
     target = _output(out, (".csv",), params, root)
     model = load_classifier(params, params.chain[-1], root)
     records = model.metadata_.get("views", {})

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from newkind.cli.project import project_root
 from newkind.cli.sessions import append_session
 from newkind.datasets.decisions import COLUMNS, read_decisions, read_dismissed
 from newkind.datasets.index import check_spelling
@@ -14,6 +13,7 @@ from newkind.datasets.label_csv import read_label_csv
 from newkind.errors import NewkindError
 from newkind.params.file import editing_params, load_params
 from newkind.params.schema import Params
+from newkind.project.root import project_root
 from newkind.storage import layout
 from newkind.storage.manifests import read_json, read_manifest, sample_names
 from newkind.storage.sheets import write_sheet

@@ -7,13 +7,13 @@ from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
-from newkind.cli.project import project_root
 from newkind.datasets import folders, tables
 from newkind.datasets.label_csv import read_label_csv
 from newkind.datasets.listing import check_source, is_table
 from newkind.errors import NewkindError
 from newkind.params.file import editing_params, load_params, one_line
 from newkind.params.sessions import INIT, NAME, Session, check_name
+from newkind.project.root import project_root
 
 
 def add_session(name: str, data: Path, labels: Path | None, refit: Sequence[str]) -> None:

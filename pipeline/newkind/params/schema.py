@@ -48,6 +48,11 @@ class EstimatorSection(Section):
 
     method: str = "adaptive"
 
+    @property
+    def plugin_module(self) -> str:
+        """The module of a method written `module:Class` or `module.Class`; "" for one of ours."""
+        return self.method.rpartition(":" if ":" in self.method else ".")[0]
+
 
 class Learning(EstimatorSection):
     class_names: bool = False
@@ -78,6 +83,10 @@ class Params(Section):
     @property
     def chain(self) -> list[str]:
         return chain(self.sessions)
+
+    def require_sessions(self) -> None:
+        if not self.sessions:
+            raise NewkindError("There is no session yet. Add one: newkind add-session NAME FOLDER")
 
     def session(self, name: str) -> Session:
         if name not in self.sessions:

@@ -1,36 +1,39 @@
-"""The first stage: refuse a bad params.yaml before any long work."""
+"""The first stage: refuse a bad params.yaml or missing photos, and fingerprint the other stages."""
 
-from newkind.backbones import Embedder
-from newkind.datasets.listing import is_table
+import psutil
+
 from newkind.errors import NewkindError
+from newkind.params.file import PARAMS
 from newkind.params.schema import Params
-from newkind.stages.estimators import new_classifier, new_discoverer
-from newkind.stages.workspace import link_code, remove_stale_features
+from newkind.project.fingerprints import fingerprints
+from newkind.project.hashes import digest_of
+from newkind.project.validation import validate
+from newkind.project.workspace import link_inputs, remove_stale_features, watch_own_inputs
 from newkind.storage import layout
 
 
-def require_sessions(params: Params) -> None:
-    if not params.sessions:
-        raise NewkindError("There is no session yet. Add one: newkind add-session NAME FOLDER")
-
-
-def validate(params: Params) -> None:
-    require_sessions(params)
-    new_classifier(params)
-    new_discoverer(params)
-    if params.datasets or any(
-        s.data.is_dir() and not is_table(s) for s in params.sessions.values()
-    ):
-        for view in params.views:
-            Embedder(params.backbone(view), params.extract).check()
-
-
 def run(params: Params) -> None:
-    link_code()
-    validate(params)
+    link_inputs(params)
+    watch_own_inputs(params)
+    own = {n: s for n, s in params.sessions.items() if not s.labels.is_relative_to(layout.DATASETS)}
+    absent = {name: session.absence for name, session in own.items() if session.absence}
+    if absent and not _missing_is_allowed():
+        raise NewkindError(next(iter(absent.values())))
+
+    # Under --allow-missing, DVC skips the stages whose fingerprint is left out.
+    files = fingerprints(params, [name for name in params.chain if name not in absent])
+    validated = layout.SCRATCH / "validated"
+    state = digest_of(PARAMS.read_text(), list(files.values()))
+    if not validated.exists() or validated.read_text() != state:
+        validate(params)
     remove_stale_features(params)
-    # Only a notice: DVC stops at a missing folder by itself, unless told to allow it.
-    own = (s for s in params.sessions.values() if not s.labels.is_relative_to(layout.DATASETS))
-    if notice := next((session.absence for session in own if session.absence), None):
-        print(notice)
-    layout.CHECKED.write_text("checked\n")  # DVC warns of an empty file
+    notice = "Each built-in dataset leaves its fingerprint here.\n"  # DVC warns of an empty folder
+    for path, text in (files | {layout.PREPARED / "README": notice, validated: state}).items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, newline="\n")
+
+
+def _missing_is_allowed() -> bool:
+    """Whether DVC was run with --allow-missing, of which it tells its stages nothing."""
+    commands = (parent.as_dict(["cmdline"])["cmdline"] for parent in psutil.Process().parents())
+    return any("--allow-missing" in (command or ()) for command in commands)

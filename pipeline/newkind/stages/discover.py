@@ -9,7 +9,8 @@ import pandas as pd
 from newkind.datasets.decisions import read_dismissed
 from newkind.discovery.unknowns import settle_unknowns
 from newkind.params.schema import Params
-from newkind.stages.estimators import load_classifier, new_discoverer
+from newkind.project.classifier import load_classifier
+from newkind.project.discoverer import new_discoverer
 from newkind.storage import layout
 from newkind.storage.manifests import LABELLED, POOL, read_manifest, write_json, write_manifest
 from newkind.storage.selection import FeatureStore

@@ -9,7 +9,7 @@ from newkind import evaluation
 from newkind.evaluation.incremental import session_accuracies
 from newkind.evaluation.suspects import find_suspects
 from newkind.params.schema import Params
-from newkind.stages.estimators import load_classifier
+from newkind.project.classifier import load_classifier
 from newkind.storage import layout
 from newkind.storage.manifests import (
     LABELLED,

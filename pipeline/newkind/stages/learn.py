@@ -11,7 +11,7 @@ from newkind.datasets.tables import check_same_columns
 from newkind.errors import NewkindError
 from newkind.params.schema import Params
 from newkind.params.sessions import INIT
-from newkind.stages.estimators import load_classifier, new_classifier
+from newkind.project.classifier import load_classifier, new_classifier
 from newkind.storage import layout
 from newkind.storage.manifests import LABELLED, POOL, read_manifest
 from newkind.storage.selection import FeatureStore

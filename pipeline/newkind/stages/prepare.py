@@ -3,8 +3,9 @@
 from newkind.datasets import published
 from newkind.datasets.digits import write_digits
 from newkind.params.schema import Params
+from newkind.project.hashes import FileHashes
 from newkind.storage import layout
-from newkind.storage.atomic import replacing_folder
+from newkind.storage.atomic import replacing, replacing_folder
 
 WRITERS = {
     "digits": lambda raw, folder: write_digits(folder),
@@ -18,3 +19,6 @@ WRITERS = {
 def run(params: Params, dataset: str) -> None:
     with replacing_folder(layout.DATASETS / dataset) as scratch:
         WRITERS[dataset](layout.RAW, scratch)
+    # Sessions depend on this one small file, which DVC hashes faster than the whole dataset.
+    with replacing(layout.PREPARED / f"{dataset}.txt") as scratch:
+        scratch.write_text(FileHashes(layout.DATASETS / dataset).digest + "\n")

@@ -4,8 +4,8 @@ from typing import get_args
 
 from newkind.errors import NewkindError, suggest
 from newkind.params.schema import Params, Study
-from newkind.stages.check import require_sessions
-from newkind.stages.estimators import new_classifier, new_discoverer
+from newkind.project.classifier import new_classifier
+from newkind.project.discoverer import new_discoverer
 from newkind.storage import layout
 from newkind.studies import incremental, novel
 from newkind.studies.benchmark import Benchmark
@@ -15,7 +15,7 @@ from newkind.studies.results import quoted, write_results
 def run(params: Params, name: str) -> None:
     if name not in get_args(Study):
         raise NewkindError(f"There is no study {name!r}. {suggest(name, get_args(Study))}")
-    require_sessions(params)
+    params.require_sessions()
     if hasattr(incremental, name):
         study, ours = getattr(incremental, name), new_classifier(params)
     else:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 RAW = Path("data/raw")
 DATASETS = Path("data/datasets")
+PREPARED = Path("data/prepared")
 MANIFESTS = Path("data/manifests")
 TRUTH = Path("data/truth")
 FINGERPRINTS = Path("data/fingerprints")
@@ -11,8 +12,9 @@ WEIGHTS = Path("weights")
 FEATURES = Path("features")
 MODELS = Path("models")
 REPORTS = Path("reports")
-CODE = Path("pipeline/newkind")
-CHECKED = Path("pipeline/.checked")
+PLUGINS = Path("pipeline")
+PIPELINE = Path("dvc.yaml")
+SCRATCH = Path(".dvc/tmp/newkind")  # what only saves time, or guards a write
 
 # What a person decides. No stage writes these.
 NAMES = Path("data/names.csv")

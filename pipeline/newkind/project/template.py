@@ -1,4 +1,4 @@
-"""Making a project, and finding the one that a command is run in."""
+"""Making a project from the template."""
 
 import os
 import subprocess
@@ -6,17 +6,15 @@ import sys
 from pathlib import Path
 
 from newkind.errors import NewkindError
-from newkind.params.file import PARAMS
-from newkind.stages.workspace import link_code
 
 TEMPLATE = Path(__file__).parent.parent / "template"
 
 
 def init_project(folder: Path) -> None:
+    """Make `folder` a git and DVC repository with no sessions, keeping what it holds."""
     if taken := [name for name in ("params.yaml", "dvc.yaml") if (folder / name).exists()]:
         raise NewkindError(f"{folder} already has a {taken[0]}. Choose another folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    link_code(folder)
     if not (folder / ".git").exists():
         _run(folder, "git", "init", "--quiet")
     if not (folder / ".dvc").exists():
@@ -24,14 +22,14 @@ def init_project(folder: Path) -> None:
         _run(folder, sys.executable, "-m", "dvc", "config", "core.analytics", "false")
         _run(folder, sys.executable, "-m", "dvc", "config", "core.check_update", "false")
     for source in sorted(file for file in TEMPLATE.rglob("*") if file.is_file()):
-        # Hidden files are stored as dot-*, so that they have no effect inside the package.
-        target = folder / source.relative_to(TEMPLATE).as_posix().replace("dot-", ".")
+        # Stored as dot-* and *.in, so that git and DVC take no notice of them inside the package.
+        name = source.relative_to(TEMPLATE).as_posix().replace("dot-", ".").removesuffix(".in")
+        target = folder / name
         target.parent.mkdir(exist_ok=True)
         if target.name.startswith(".") and target.exists():
             target.write_bytes(target.read_bytes() + b"\n" + source.read_bytes())
         elif not target.exists():
             target.write_bytes(source.read_bytes())
-    print(f"Made the project {folder}. There, run: newkind add-session first FOLDER_OF_PHOTOS")
 
 
 def _run(folder: Path, *command: str) -> None:
@@ -39,18 +37,3 @@ def _run(folder: Path, *command: str) -> None:
     done = subprocess.run(command, cwd=folder, env=quiet, capture_output=True, text=True)
     if done.returncode:
         raise NewkindError(f"`{' '.join(command)}` failed in {folder}: {done.stderr.strip()}")
-
-
-def find_project() -> Path | None:
-    """The nearest folder, from here upwards, that holds params.yaml."""
-    here = Path.cwd()
-    return next((folder for folder in (here, *here.parents) if (folder / PARAMS).exists()), None)
-
-
-def project_root() -> Path:
-    if root := find_project():
-        return root
-    raise NewkindError(
-        f"There is no {PARAMS} here or above. Change to your project's folder, "
-        "or make one with `newkind init DIR`."
-    )

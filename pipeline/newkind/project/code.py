@@ -1,0 +1,111 @@
+"""The code that a stage runs, found by following its imports without running them."""
+
+import ast
+import hashlib
+from collections.abc import Iterator
+from functools import cache
+from importlib import metadata
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, resolve_name
+from pathlib import Path
+
+from newkind.params.schema import Params
+from newkind.project.hashes import digest_of
+from newkind.storage import layout
+
+# The libraries whose version can change a result, by the name under which they are imported.
+LIBRARIES = {
+    "numpy": "numpy",
+    "onnxruntime": "onnxruntime",
+    "open_clip": "open_clip_torch",
+    "pandas": "pandas",
+    "PIL": "pillow",
+    "scipy": "scipy",
+    "sklearn": "scikit-learn",
+    "timm": "timm",
+    "torch": "torch",
+    "torchvision": "torchvision",
+}
+
+
+def code_fingerprint(stage: str, params: Params) -> str:
+    """A hash of a stage's modules, the data files beside them, and its libraries' versions."""
+    modules, libraries = imports_of(stage, params)
+    sources = {name: _sha256(file) for name, file in modules.items()}
+    resources = {name: _resources(file.parent) for name, file in modules.items() if "." in name}
+    return digest_of(sources, resources, {name: _version(name) for name in libraries})
+
+
+def imports_of(stage: str, params: Params) -> tuple[dict[str, Path], set[str]]:
+    """The files of a stage's modules by name, plug-ins included; and the libraries they use."""
+    plugins = {
+        "newkind.project.classifier": params.learn.plugin_module,
+        "newkind.project.discoverer": params.discover.plugin_module,
+    }
+    followed = {"newkind", *(module.partition(".")[0] for module in plugins.values())}
+    modules: dict[str, Path] = {}
+    waiting, seen = [f"newkind.stages.{stage}"], {""}
+    while waiting:
+        if (name := waiting.pop()) in seen:
+            continue
+        seen.add(name)
+        waiting.append(name.rpartition(".")[0])
+        if file := _source(name, name.partition(".")[0] in followed):
+            modules[name] = file
+            waiting += [*_imported(name, file), plugins.get(name, "")]
+    return modules, {LIBRARIES[name] for name in seen if name in LIBRARIES}
+
+
+def _source(module: str, installed: bool) -> Path | None:
+    """A module's file under pipeline/, or with `installed`, wherever Python would find it."""
+    top, *inner = module.split(".")
+    spec = find_spec(top) if installed else None
+    spec = spec or PathFinder.find_spec(top, [str(layout.PLUGINS.absolute())])
+    if spec is None:
+        return None
+    if not spec.submodule_search_locations:
+        return Path(spec.origin) if spec.origin and not inner else None
+    path = Path(next(iter(spec.submodule_search_locations)), *inner)
+    return next((f for f in (path / "__init__.py", path.with_suffix(".py")) if f.is_file()), None)
+
+
+@cache
+def _imported(module: str, file: Path) -> list[str]:
+    """Every name that a file imports, also inside functions. Some are not modules."""
+    package = module if file.stem == "__init__" else module.rpartition(".")[0]
+    names = []
+    try:
+        for node in _statements(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import):
+                names += [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                source = resolve_name("." * node.level + (node.module or ""), package)
+                names += [f"{source}.{alias.name}" for alias in node.names]
+    except (SyntaxError, ImportError):  # importing it will say what is wrong
+        pass
+    return names
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    for child in ast.iter_child_nodes(node):
+        for_types = isinstance(child, ast.If) and "TYPE_CHECKING" in ast.unparse(child.test)
+        if not isinstance(child, ast.expr) and not for_types:
+            yield child
+            yield from _statements(child)
+
+
+@cache
+def _resources(folder: Path) -> list[str]:
+    """The hashes of a package's templates and tables."""
+    files = (file for file in sorted(folder.rglob("[!.]*")) if file.is_file())
+    return [_sha256(file) for file in files if not file.suffix.startswith(".py")]
+
+
+def _sha256(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+@cache
+def _version(library: str) -> str | None:
+    found = next(iter(metadata.distributions(name=library)), None)
+    return found.version.partition("+")[0] if found else None  # any build, for CPU or GPU

@@ -1,0 +1,21 @@
+"""Refusing a bad params.yaml before any long work."""
+
+from newkind.params.schema import Params
+
+
+def validate(params: Params) -> None:
+    """Refuse parameters that an estimator or a backbone would refuse later."""
+    # Imported here, since they take seconds and most runs have nothing new to validate.
+    from newkind.backbones import Embedder
+    from newkind.datasets.listing import is_table
+    from newkind.project.classifier import new_classifier
+    from newkind.project.discoverer import new_discoverer
+
+    params.require_sessions()
+    new_classifier(params)
+    new_discoverer(params)
+    if params.datasets or any(
+        s.data.is_dir() and not is_table(s) for s in params.sessions.values()
+    ):
+        for view in params.views:
+            Embedder(params.backbone(view), params.extract).check()
