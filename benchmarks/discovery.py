@@ -18,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 
 from newkind import Discoverer
 from newkind.arrays import read_rows
-from newkind.datasets.tables import read_table
+from newkind.datasets.readers.tables import read_table
 from newkind.evaluation import clustering_accuracy, gcd_scores
 
 SETS = ["uci-digit", "Wikipedia", "CCV", "Cora", "Prokaryotic", "BBCSport", "100Leaves"]

@@ -19,7 +19,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
 from newkind import IncrementalClassifier
-from newkind.datasets.protocol import cut
+from newkind.datasets.benchmarks.protocol import cut
 from newkind.evaluation import accuracy, calibration_error, open_set_scores
 from newkind.params.protocol import Protocol
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from newkind.datasets.protocol import cut
+from newkind.datasets.benchmarks.protocol import cut
 from newkind.errors import NewkindError
 from newkind.params.protocol import Protocol
 

@@ -15,7 +15,7 @@ from PIL import Image
 from scipy.io import savemat
 
 from newkind.cli.presets import select_preset
-from newkind.datasets import published
+from newkind.datasets.benchmarks import published
 from newkind.datasets.index import index_session
 from newkind.errors import NewkindError
 from newkind.params.file import load_params

@@ -5,8 +5,8 @@ import pytest
 from scipy import io, sparse
 
 from newkind.arrays import read_rows
-from newkind.datasets.tables import check_same_columns, read_table
-from newkind.datasets.view_csv import read_view_csv
+from newkind.datasets.readers.tables import check_same_columns, read_table
+from newkind.datasets.readers.view_csv import read_view_csv
 from newkind.errors import NewkindError
 
 A = np.arange(18.0).reshape(6, 3)

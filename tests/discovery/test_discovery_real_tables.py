@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from newkind import Discoverer
-from newkind.datasets.tables import read_table
+from newkind.datasets.readers.tables import read_table
 from newkind.evaluation import clustering_accuracy
 
 

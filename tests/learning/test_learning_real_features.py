@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from newkind import IncrementalClassifier
-from newkind.datasets.protocol import cut
+from newkind.datasets.benchmarks.protocol import cut
 from newkind.evaluation import open_set_scores
 from newkind.params.protocol import Protocol
 

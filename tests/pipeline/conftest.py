@@ -1,7 +1,7 @@
 import pytest
 from projects import Project, place
 
-from newkind.datasets.digits import write_digits
+from newkind.datasets.benchmarks.digits import write_digits
 
 # Names that a page or a spreadsheet would run, were they not kept as text.
 NAMES = {"0": "<script>alert(1)", "1": "=1+1", "2": "zwei é", "3": "three", "4": "four"}

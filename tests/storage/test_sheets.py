@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from newkind.datasets.label_csv import read_label_csv
+from newkind.datasets.readers.label_files import read_label_file
 from newkind.errors import NewkindError
 from newkind.storage.manifests import read_manifest, write_manifest
 from newkind.storage.sheets import write_sheet
@@ -37,7 +37,7 @@ SAVED_AS = {
 @pytest.mark.parametrize("form", SAVED_AS)
 def test_label_file_reads_the_same_however_it_was_saved(tmp_path, form):
     (tmp_path / "labels.csv").write_bytes(SAVED_AS[form])
-    rows = [(row.name, row.label) for row in read_label_csv(tmp_path / "labels.csv")]
+    rows = [(row.name, row.label) for row in read_label_file(tmp_path / "labels.csv")]
     assert rows == [("a/café.jpg", "crème"), ("b.jpg", ""), ("c.jpg", "007")]
 
 
@@ -56,7 +56,7 @@ def test_label_file_reads_the_same_however_it_was_saved(tmp_path, form):
 def test_ambiguous_label_file_names_the_cause(tmp_path, content, message):
     (tmp_path / "labels.csv").write_text(content)
     with pytest.raises(NewkindError, match=message):
-        read_label_csv(tmp_path / "labels.csv")
+        read_label_file(tmp_path / "labels.csv")
 
 
 def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from newkind.backbones import Embedder, Request
-from newkind.datasets.folders import find_images, printable
 from newkind.datasets.listing import hash_images
+from newkind.datasets.readers.folders import find_images, printable
 from newkind.errors import NewkindError
 from newkind.params.file import PARAMS, load_params
 from newkind.params.schema import Params

@@ -9,7 +9,7 @@ import pandas as pd
 from newkind.cli.sessions import append_session
 from newkind.datasets.decisions import COLUMNS, read_decisions, read_dismissed
 from newkind.datasets.index import check_spelling
-from newkind.datasets.label_csv import read_label_csv
+from newkind.datasets.readers.label_files import read_label_file
 from newkind.errors import NewkindError
 from newkind.params.file import editing_params, load_params
 from newkind.params.schema import Params
@@ -77,7 +77,7 @@ def _clustered() -> tuple[str, pd.DataFrame]:
 
 def _not_yet_accepted(labels: dict[str, str], params: Params) -> dict[str, str]:
     for session in params.sessions.values():
-        for row in read_label_csv(session.labels, ("id",)) if session.is_accepted else ():
+        for row in read_label_file(session.labels, ("id",)) if session.is_accepted else ():
             if row.label and labels.pop(row.name, row.label) != row.label:
                 raise NewkindError(
                     f"An image is already accepted as {row.label!r} ({session.labels}, line "

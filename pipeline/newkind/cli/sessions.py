@@ -7,9 +7,9 @@ from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
-from newkind.datasets import folders, tables
-from newkind.datasets.label_csv import read_label_csv
 from newkind.datasets.listing import check_source, is_table
+from newkind.datasets.readers import folders, tables
+from newkind.datasets.readers.label_files import read_label_file
 from newkind.errors import NewkindError
 from newkind.params.file import editing_params, load_params, one_line
 from newkind.params.sessions import INIT, NAME, Session, check_name
@@ -68,7 +68,7 @@ def from_root(path: Path, root: Path) -> Path:
 
 def _folder_of(label_file: Path, root: Path) -> Path:
     """The deepest folder that holds every image that a label file names."""
-    names = [row.name.replace("\\", "/") for row in read_label_csv(label_file)]
+    names = [row.name.replace("\\", "/") for row in read_label_file(label_file)]
     bases = (label_file.parent, Path(), Path(os.path.relpath(root)))
     found = max(([b / name for name in names if (b / name).is_file()] for b in bases), key=len)
     parents = [os.path.normpath(path.absolute().parent) for path in found]

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from newkind.datasets import folders, tables
-from newkind.datasets.label_csv import read_label_csv
-from newkind.datasets.protocol import Part, cut
-from newkind.datasets.shot_lists import listed_sessions
+from newkind.datasets.benchmarks.protocol import Part, cut
+from newkind.datasets.benchmarks.shot_lists import listed_sessions
+from newkind.datasets.readers import folders, tables
+from newkind.datasets.readers.label_files import read_label_file
+from newkind.datasets.readers.samples import Skip, holds_table, read_images, table_samples
 from newkind.errors import NewkindError
 from newkind.params.protocol import Protocol
 from newkind.params.sessions import Session
@@ -22,13 +23,7 @@ from newkind.storage.manifests import sample_names
 
 # `row` is the sample id within a table; `hidden` marks a label that only scoring may read.
 COLUMNS = ["id", "path", "row", "label", "test", "hidden", "group"]
-NOT_AN_IMAGE = "not named as an image"
 _BLANK = {"row": "", "label": "", "test": False, "hidden": False, "group": ""}
-
-
-class Skip(NamedTuple):
-    path: str
-    reason: str
 
 
 class Listing(NamedTuple):
@@ -39,10 +34,7 @@ class Listing(NamedTuple):
 
 
 def is_table(session: Session) -> bool:
-    if not session.data.is_dir():
-        return tables.is_table_file(session.data)
-    has_views = tables.view_files(session.data, session.label_file)
-    return bool(has_views) and not any(map(folders.is_image, folders.walk(session.data)))
+    return holds_table(session.data, session.label_file)
 
 
 def check_source(session: Session) -> None:
@@ -93,20 +85,7 @@ def _digest_or_fault(path: Path) -> str | Skip:
 
 
 def _list_images(session: Session, protocol: Protocol | None) -> Listing:
-    files = folders.session_files(session.data)
-    images = [file for file in files if folders.is_image(file)]
-    ignored = [
-        Skip(file.as_posix(), NOT_AN_IMAGE)
-        for file in files
-        if not folders.is_image(file) and file != session.labels
-    ]
-    missing: list[Skip] = []
-    if session.label_file is None:
-        placed = zip(images, folders.placements(session.data, images), strict=True)
-        rows = [{"path": image, **place._asdict()} for image, place in placed]
-    else:
-        rows, missing = _labelled_images(session.data, images, session.label_file)
-
+    rows, missing, ignored = read_images(session.data, session.label_file)
     samples = _frame(rows)
     classes = _sorted_classes(samples)
     samples = _protocol_part(samples, classes, session, protocol)
@@ -116,56 +95,13 @@ def _list_images(session: Session, protocol: Protocol | None) -> Listing:
     return Listing(samples, classes, missing + unreadable, ignored)
 
 
-def _labelled_images(folder: Path, images: list[Path], file: Path) -> tuple[list[dict], list[Skip]]:
-    """The label file's rows, then the images that it does not name, which are unlabelled."""
-    finder, tested = folders.ImageFinder(folder, images), folders.in_test_folder(folder, images)
-    rows, missing = [], []
-    for row in read_label_csv(file):
-        where = f"{file}, line {row.line}"
-        if image := finder.find(row.name, where):
-            test = bool(row.label) and image in tested if row.test is None else row.test
-            rows.append({"path": image, "label": row.label, "test": test, "group": row.group})
-        else:
-            missing.append(Skip(row.name, f"{where}: no such image in {folder}"))
-    if len(missing) > len(rows):
-        raise NewkindError(
-            f"Most paths in {file} name no image in {folder}, for example {missing[0].path!r}. "
-            "Give each path from that folder."
-        )
-    named = {row["path"] for row in rows}
-    rows += [{"path": image} for image in images if image not in named]
-    return rows, missing
-
-
 def _list_table(session: Session, protocol: Protocol | None) -> Listing:
     table = tables.read_table(session.data, session.label_file)
-    labels = np.array([*table.classes, ""], object)[table.labels]
-    samples = _frame({"row": table.names, "label": labels, "test": table.is_test})
-    classes = table.classes
-    if session.label_file:
-        samples = _relabelled(samples, session.label_file)
-        classes = _sorted_classes(samples)
+    samples = _frame(table_samples(table, session.label_file))
+    classes = _sorted_classes(samples) if session.label_file else table.classes
     samples = _protocol_part(samples, classes, session, protocol)
     ids = table.digests(samples.index.to_numpy())
     return Listing(samples.assign(id=ids, path=session.data.as_posix()), classes, [], [])
-
-
-def _relabelled(samples: pd.DataFrame, file: Path) -> pd.DataFrame:
-    """A table's samples with the labels of `file` in place of its own."""
-    known = set(samples.row)
-    given: dict[str, dict] = {}
-    for row in read_label_csv(file):
-        if row.name not in known:
-            raise NewkindError(
-                f"{file}, line {row.line}: the table has no sample {row.name!r}. "
-                f"Use its ids, such as {samples.row.iloc[0]!r}."
-            )
-        values = {"label": row.label, "test": row.test, "group": row.group}
-        if given.setdefault(row.name, values) != values:
-            raise NewkindError(
-                f"{file}, line {row.line} contradicts an earlier line on {row.name!r}. Remove one."
-            )
-    return _frame([{"row": name, **given.get(name, {})} for name in samples.row])
 
 
 def _list_accepted(session: Session, ledger: pd.DataFrame) -> Listing:
@@ -175,7 +111,7 @@ def _list_accepted(session: Session, ledger: pd.DataFrame) -> Listing:
     named = ledger[~ledger.row.str.fullmatch(r"\d*")]
     id_of = dict(zip(sample_names(named), named.id, strict=True))
     rows, gone = [], []
-    by_id, by_name = (read_label_csv(session.labels, names) for names in (("id",), ("path", "id")))
+    by_id, by_name = (read_label_file(session.labels, names) for names in (("id",), ("path", "id")))
     for row, other in zip(by_id, by_name, strict=True):
         if id_ := row.name if row.name in places else id_of.get(other.name):
             rows.append({"id": id_, "label": row.label, **places[id_]})

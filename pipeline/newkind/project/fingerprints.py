@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from newkind.backbones.weights import local_files
-from newkind.datasets.folders import is_image
+from newkind.datasets.readers.folders import is_image
 from newkind.params.schema import Params, TableView
 from newkind.project.code import code_fingerprint
 from newkind.project.hashes import FileHashes, digest_of

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 from tqdm import tqdm
 
-from newkind.datasets.folders import walk
+from newkind.datasets.readers.folders import walk
 from newkind.storage import layout
 from newkind.storage.atomic import replacing
 

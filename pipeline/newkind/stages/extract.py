@@ -6,7 +6,7 @@ import pandas as pd
 
 from newkind.arrays import blocks, read_rows
 from newkind.backbones import Embedder, Request
-from newkind.datasets.tables import read_table
+from newkind.datasets.readers.tables import read_table
 from newkind.params.schema import Params
 from newkind.storage import layout
 from newkind.storage.features import write_features

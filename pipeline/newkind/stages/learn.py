@@ -7,7 +7,7 @@ import pandas as pd
 
 from newkind.backbones import embed_names
 from newkind.backbones.weights import checksum
-from newkind.datasets.tables import check_same_columns
+from newkind.datasets.readers.tables import check_same_columns
 from newkind.errors import NewkindError
 from newkind.params.schema import Params
 from newkind.params.sessions import INIT

@@ -1,7 +1,7 @@
 """Write a built-in dataset under data/datasets."""
 
-from newkind.datasets import published
-from newkind.datasets.digits import write_digits
+from newkind.datasets.benchmarks import published
+from newkind.datasets.benchmarks.digits import write_digits
 from newkind.params.schema import Params
 from newkind.project.hashes import FileHashes
 from newkind.storage import layout

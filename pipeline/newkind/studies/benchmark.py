@@ -7,10 +7,10 @@ import numpy as np
 
 from newkind.arrays import read_rows
 from newkind.backbones import Embedder, Request
+from newkind.datasets.benchmarks.protocol import Part
 from newkind.datasets.listing import list_session, protocol_parts
-from newkind.datasets.protocol import Part
+from newkind.datasets.readers.tables import read_table
 from newkind.datasets.roles import assign_roles
-from newkind.datasets.tables import read_table
 from newkind.errors import NewkindError
 from newkind.params.protocol import Protocol
 from newkind.params.schema import Params

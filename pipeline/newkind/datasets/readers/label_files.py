@@ -25,7 +25,7 @@ class LabelRow(NamedTuple):
     group: str
 
 
-def read_label_csv(path: Path, names: tuple[str, ...] = NAME_HEADINGS) -> list[LabelRow]:
+def read_label_file(path: Path, names: tuple[str, ...] = NAME_HEADINGS) -> list[LabelRow]:
     """The rows of a label file, whose samples are named by the first of `names` that it has."""
     required = {names[0]: names, "label": LABEL_HEADINGS}
     rows = []

@@ -11,8 +11,8 @@ import h5py
 import numpy as np
 
 from newkind.arrays import as_labels, as_views, blocks, read_rows
-from newkind.datasets.label_csv import is_test_split
-from newkind.datasets.view_csv import read_view_csv
+from newkind.datasets.readers.label_files import is_test_split
+from newkind.datasets.readers.view_csv import read_view_csv
 from newkind.errors import NewkindError, suggest
 from newkind.storage.sheets import tidy
 

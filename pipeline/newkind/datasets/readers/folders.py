@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from newkind.datasets.label_csv import TEST_SPLITS, TRAIN_SPLITS
+from newkind.datasets.readers.label_files import TEST_SPLITS, TRAIN_SPLITS
 from newkind.errors import NewkindError
 from newkind.storage.images import SUFFIXES
 from newkind.storage.sheets import heading, tidy

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from newkind.datasets.label_csv import LABEL_HEADINGS, NAME_HEADINGS
+from newkind.datasets.readers.label_files import LABEL_HEADINGS, NAME_HEADINGS
 from newkind.errors import NewkindError
 from newkind.storage.sheets import Row, heading, read_sheet
 
