@@ -15,8 +15,8 @@ import numpy as np
 from incremental import CASES, CLIP, load, sessions_of
 
 from newkind import IncrementalClassifier
-from newkind.learning.device import Device
 from newkind.learning.ppca import Bank, Scorer
+from newkind.numerics.device import Device
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "learning"))
 from dense_kppca import DenseKPPCA

@@ -8,13 +8,13 @@ from toy_classes import World
 
 from newkind import IncrementalClassifier
 from newkind.learning import kppca
-from newkind.learning.device import Device
-from newkind.learning.eigen import leading_eigenpairs
 from newkind.learning.moments import (
     RunningAverages,
     gram_components,
     pooled_components,
 )
+from newkind.numerics.device import Device
+from newkind.numerics.eigen import leading_eigenpairs
 
 CPU = Device("cpu")
 

@@ -3,7 +3,6 @@
 import numpy as np
 
 from newkind.learning.calibration import HeldOut, calibrate
-from newkind.learning.device import Device
 from newkind.learning.metric import learn_metric
 from newkind.learning.mixture import Clusters, clusters_of, freedom, separation
 from newkind.learning.moments import Components, pooled_components, sketched_components
@@ -16,6 +15,7 @@ from newkind.learning.settings import Settings
 from newkind.learning.space import Space
 from newkind.learning.state import State
 from newkind.learning.strays import MIN_ROWS
+from newkind.numerics.device import Device
 
 RANK_PER_VIEW, MAX_RANK = 20, 32
 SHAPE_ROWS = 60  # a class with this many rows has its own variances halved, as they are noisy

@@ -9,9 +9,9 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.metrics.pairwise import euclidean_distances
 
-from newkind.learning.device import Device
 from newkind.learning.ppca import Bank, Scorer, placed
 from newkind.learning.session import Session
+from newkind.numerics.device import Device
 
 TWINS = 0.65  # of a class's median squared distance; nearest neighbours below it leave together
 FOLDS = 5

@@ -11,13 +11,13 @@ from newkind.arrays import as_labels, as_views, blocks
 from newkind.errors import NewkindError
 from newkind.learning import adaptive, kppca, novelty
 from newkind.learning.calibration import probabilities
-from newkind.learning.device import Device
 from newkind.learning.inputs import column_names, matched
 from newkind.learning.ppca import Bank, Scorer, joined
 from newkind.learning.session import prepare
 from newkind.learning.settings import Settings
 from newkind.learning.space import count_rows
 from newkind.learning.state import State, flattened, rebuilt
+from newkind.numerics.device import Device
 from newkind.params.estimator import checked
 from newkind.storage.container import AnyPath
 from newkind.storage.snapshot import read_snapshot, write_snapshot

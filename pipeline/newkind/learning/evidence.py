@@ -3,7 +3,7 @@
 import numpy as np
 
 from newkind.learning.mixture import Clusters, Mixture
-from newkind.learning.sphere import roundness
+from newkind.numerics.whitening import roundness
 
 FAR = 4  # means this many spreads apart, in squared distance, are unrelated
 DOUBT = 0.37  # the margin on a likeness, per unit of a mean's relative noise

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from newkind.arrays import blocks
-from newkind.learning.device import Device
+from newkind.numerics.device import Device
 
 NEIGHBOURS = 7
 DAMPING = 0.8  # the share of its label mass that a row passes on

@@ -3,14 +3,14 @@
 import numpy as np
 
 from newkind.learning.calibration import calibrate
-from newkind.learning.device import Device
-from newkind.learning.eigen import EXACT_SIZE
 from newkind.learning.moments import RunningAverages, gram_components
 from newkind.learning.ppca import Bank, Scorer, joined, model, placed
 from newkind.learning.session import Session, members_of
 from newkind.learning.settings import Settings
 from newkind.learning.space import standardised
 from newkind.learning.state import State
+from newkind.numerics.device import Device
+from newkind.numerics.eigen import EXACT_SIZE
 
 RANK = 10
 AVERAGES_BYTES = 2**30  # running averages kept between iterations; the rest are summed afresh

@@ -9,11 +9,12 @@ from scipy.special import log_softmax
 from sklearn.metrics.pairwise import euclidean_distances
 
 from newkind.learning.calibration import FOLDS, folds
-from newkind.learning.device import Device
 from newkind.learning.mixture import clusters_of
 from newkind.learning.session import Session
-from newkind.learning.space import Columns, Space, column_moments, gather
-from newkind.learning.sphere import Sphere, whitening
+from newkind.learning.space import Space, gather
+from newkind.numerics.device import Device
+from newkind.numerics.scaling import common_scale
+from newkind.numerics.whitening import Sphere, whitening
 
 ROWS_PER_COLUMN, MIN_ROWS, MAX_CELLS = 40, 4096, 2**25  # the size of the sample
 MIN_SHRINKAGE, SHRINKAGE_PER_COLUMN = 0.02, 0.6  # of the whitener; the second is divided by rows
@@ -82,21 +83,6 @@ def _sample(
     pool = rng.permutation(session.pool)[: max(size - sum(map(len, labelled)), 0)]
     sample = np.sort(np.concatenate([*labelled, pool]))
     return sample, [np.searchsorted(sample, i) for i in labelled], np.searchsorted(sample, pool)
-
-
-def common_scale(x: np.ndarray) -> Columns:
-    rooted = bool(x.min() >= 0)
-    centre, spread = column_moments(np.sqrt(x) if rooted else x)
-    varies = spread > 0
-    if varies.any():
-        # Columns of like spread share a unit, and a quiet one may wake for a later class, so it
-        # is not blown up. The more the spreads differ, the nearer this comes to plain z-scores.
-        logs = np.log(spread[varies])
-        typical = np.exp(np.median(logs))
-        spread = np.where(varies, np.maximum(spread, typical * np.exp(-2 * logs.var())), typical)
-    else:
-        spread[:] = np.abs(centre).max() or 1
-    return Columns(centre.astype(np.float32), (1 / spread).astype(np.float32), rooted)
 
 
 def _residuals(x: np.ndarray, groups: list[np.ndarray]) -> tuple[np.ndarray, int]:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from newkind.learning.device import Device
 from newkind.learning.ppca import Bank, Scorer
-from newkind.learning.sphere import roundness
+from newkind.numerics.device import Device
+from newkind.numerics.whitening import roundness
 
 MAX_FREEDOM = 64  # columns are not independent evidence, so no row counts as more than this many
 POOL_WORTH = 10  # all of a class's pool rows weigh no more in its centre than this many labels

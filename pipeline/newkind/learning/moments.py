@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from newkind.arrays import blocks
-from newkind.learning.device import Array, Device
-from newkind.learning.eigen import leading_eigenpairs, orthonormal
+from newkind.numerics.device import Array, Device
+from newkind.numerics.eigen import leading_eigenpairs, orthonormal
 
 POWER_STEPS = 3
 FRINGE = 0.4  # the log of a row's weight, per standard deviation of its squared distance

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from newkind.learning.device import Device
 from newkind.learning.ppca import Bank
 from newkind.learning.space import Space
+from newkind.numerics.device import Device
 
 TRUST = 0.5  # a name and the rows that it attracts are not independent evidence
 

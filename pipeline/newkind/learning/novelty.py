@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from newkind.learning.calibration import Calibration, HeldOut
-from newkind.learning.device import Device
 from newkind.learning.ppca import Bank, Scorer
+from newkind.numerics.device import Device
 
 NEVER = 1e30  # the threshold while no row could be held out; finite, so that JSON can hold it
 # Stray clusters also claim a few known rows, which cannot be counted, since earlier classes' rows

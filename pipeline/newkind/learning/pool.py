@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from newkind.learning.device import Device
 from newkind.learning.graph import nearest_neighbours, spread_labels
 from newkind.learning.mixture import Clusters, Mixture, clusters_of
 from newkind.learning.ppca import Bank, Scorer
@@ -16,6 +15,7 @@ from newkind.learning.strays import (
     dissolve_familiar,
     stray_families,
 )
+from newkind.numerics.device import Device
 
 MIN_SAMPLE, SAMPLE_PER_CLASS, MAX_SAMPLE = 4096, 80, 2**15  # pool rows that the mixture sees
 FAVOUR = 10  # for new classes in the last assignment, if the whole pool is theirs

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from newkind.arrays import blocks
-from newkind.learning.device import Array, Device
+from newkind.numerics.device import Array, Device
 
 PRODUCT_CELLS = 2**22  # the most numbers that one block's matrix product may hold
 

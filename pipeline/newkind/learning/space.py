@@ -7,26 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from newkind.arrays import blocks, read_rows
-from newkind.learning.device import Array, Device
-from newkind.learning.sphere import Sphere
+from newkind.numerics.device import Array, Device
+from newkind.numerics.scaling import Columns, column_moments
+from newkind.numerics.whitening import Sphere
 
 MEMORY_BYTES = 2**31  # a session's rows go to a temporary file when they would take more
-CACHE_ROWS = 512  # a block that stays in the processor's cache through several steps
-
-
-class Columns(NamedTuple):
-    """Puts one view's columns on a common scale."""
-
-    centre: np.ndarray
-    scale: np.ndarray
-    rooted: bool = False  # counts and ReLU outputs have a steadier variance under a square root
-
-    def __call__(self, x: Array, device: Device) -> Array:
-        if self.rooted:
-            x = device.xp.copysign(device.xp.sqrt(abs(x)), x)
-        x = x - device.put(self.centre)
-        x *= device.put(self.scale)
-        return x
 
 
 class Space(NamedTuple):
@@ -75,18 +60,6 @@ def gather(name: str, view: Any, index: np.ndarray) -> np.ndarray:
             yield read_rows(name, view, part)[wanted - part.start]
 
     return np.concatenate(list(pieces()))
-
-
-def column_moments(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mean and standard deviation, which is exactly 0 for a constant one."""
-    origin = rows[0].astype(np.float64)
-    first, second = np.zeros((2, len(origin)))
-    for part in blocks(len(rows), CACHE_ROWS):
-        x = rows[part] - origin
-        first += x.sum(axis=0)
-        second += np.einsum("nd,nd->d", x, x)
-    shift = first / len(rows)
-    return origin + shift, np.sqrt(np.maximum(second / len(rows) - shift**2, 0))
 
 
 def standardised(views: dict[str, Any]) -> tuple[Space, np.ndarray]:

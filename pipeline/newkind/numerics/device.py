@@ -28,3 +28,6 @@ class Device:
 
     def get(self, array: Array) -> np.ndarray:
         return array if self.xp is np else array.cpu().numpy()
+
+
+CPU = Device("cpu")

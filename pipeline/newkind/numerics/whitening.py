@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from newkind.learning.device import Array, Device
+from newkind.numerics.device import Array, Device
 
 FLAT_WIDTH = 32  # views much narrower than this keep their geometry; wider ones go on a sphere
 

@@ -5,7 +5,7 @@ from math import log
 
 import numpy as np
 
-from newkind.learning.device import Array, Device
+from newkind.numerics.device import Array, Device
 
 EXACT_SIZE = 96  # up to this size, a whole eigendecomposition is as quick as iterating
 SPARE_AXES = 14  # iterated beside the wanted ones, whose convergence they speed up

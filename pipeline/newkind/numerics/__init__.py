@@ -1,0 +1,1 @@
+"""Arithmetic that learning and discovery share. Arrays in, arrays out."""
