@@ -11,7 +11,7 @@ from newkind.backbones import Embedder, Request, expected_rate
 from newkind.datasets.class_names import near_duplicates
 from newkind.datasets.index import Manifests, index_session
 from newkind.datasets.listing import is_table
-from newkind.datasets.readers.folders import empty_classes
+from newkind.datasets.readers.class_folders import empty_classes
 from newkind.datasets.readers.samples import NOT_AN_IMAGE
 from newkind.datasets.readers.tables import LABEL_FILE, check_same_columns, read_table
 from newkind.errors import NewkindError

@@ -6,7 +6,7 @@ import pandas as pd
 
 from newkind.arrays import blocks, read_rows
 from newkind.backbones import Embedder, Request
-from newkind.datasets.readers.tables import read_table
+from newkind.datasets.readers.tables import changed_since, read_table
 from newkind.params.schema import Params
 from newkind.storage import layout
 from newkind.storage.features import write_features
@@ -44,7 +44,9 @@ def _copy_from_tables(params: Params, session: str, view: str, samples: pd.DataF
     column = params.table_column(view)
     parts, ids = [], []
     for path, wanted in samples.groupby("path"):
-        table = read_table(Path(path), label_files.get(Path(path)))
+        # A table that has not changed since it was indexed needs no check against all its views.
+        only = None if changed_since(Path(path), layout.samples(session)) else column
+        table = read_table(Path(path), label_files.get(Path(path)), only)
         rows = table.rows_of(wanted.row, wanted.id)
         parts.append((table.view(column), rows))
         ids += list(wanted.id)

@@ -60,7 +60,14 @@ def write_cifar100(raw: Path, folder: Path) -> None:
 
 def write_cub200(raw: Path, folder: Path) -> None:
     with tarfile.open(_fetch(ARCHIVES["cub200"], raw)) as archive:
-        archive.extractall(folder, filter="data")
+        # Member by member, since `extractall` has no safe filter before Python 3.11.4.
+        for member in archive:
+            path = folder / member.name
+            if member.isfile() and path.resolve().is_relative_to(folder.resolve()):
+                content = archive.extractfile(member)
+                assert content is not None
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content.read())
     paths, is_train, class_of, names = (
         dict(line.split() for line in _lines(folder / "CUB_200_2011" / f"{name}.txt"))
         for name in ("images", "train_test_split", "image_class_labels", "classes")
