@@ -2,6 +2,7 @@ import hashlib
 import io
 import struct
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from newkind.errors import NewkindError
 from newkind.storage.images import SUFFIXES, inspect_image, open_image
 
 PHOTO = Image.fromarray(load_sample_image("flower.jpg")).resize((96, 64))
-FORMATS = ["JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF"]
+FORMATS = ["JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF"]
 
 
 def encoded(image, format="PNG", **options):
@@ -45,12 +46,26 @@ def test_a_truncated_file_is_refused(format, tmp_path):
         inspect_image(tmp_path / "cut")
 
 
-@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF"])
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF"])
 def test_exif_rotation_is_applied_once(format):
     exif = Image.Exif()
     exif[0x0112] = 6
     data = encoded(PHOTO.transpose(Image.Transpose.ROTATE_90), format, exif=exif.tobytes())
     assert difference(open_image(data), PHOTO) < 8
+
+
+def test_heic_is_read_by_a_library_that_has_no_encoder():
+    import pi_heif
+
+    data = (Path(__file__).parent / "files/turned.heic").read_bytes()  # stored on its side
+    flag = Image.new("RGB", (96, 64), "red")
+    flag.paste("blue", (48, 0, 96, 32))
+    flag.paste("lime", (0, 32, 48, 64))
+    assert difference(open_image(data), flag) < 8 and ".heic" in SUFFIXES
+    with pytest.raises(NewkindError, match=r"truncated or damaged|not an image"):
+        open_image(data[: len(data) * 3 // 4])
+    assert "x265" not in pi_heif.libheif_info()["encoders"]
+    assert "pillow-heif" not in (Path(__file__).parents[2] / "pyproject.toml").read_text()
 
 
 @pytest.mark.parametrize("exif", [b"Exif\0\0nonsense", b"Exif\0\0II*\0\xff\xff\xff\xff"])

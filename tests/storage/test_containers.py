@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import h5py
 import numpy as np
 import pandas as pd
@@ -33,6 +36,22 @@ def test_damaged_snapshot_is_refused(snapshot, damage):
     snapshot.write_bytes(damage(snapshot.read_bytes()))
     with pytest.raises(NewkindError, match="is damaged"):
         read_snapshot(snapshot)
+
+
+def test_a_file_that_another_program_has_locked_is_read(snapshot):
+    holder = "import h5py, sys; f = h5py.File(sys.argv[1], 'r+'); print(flush=True); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", holder, snapshot], **pipes) as viewer:
+        viewer.stdout.readline()
+        with pytest.raises(OSError, match="lock"):
+            h5py.File(snapshot)
+        assert read_snapshot(snapshot)[1]["means"][-1] == 4999
+        viewer.communicate(b"\n")
+
+
+def test_what_the_system_refuses_is_not_called_damage(tmp_path):
+    with pytest.raises(NewkindError, match=r"cannot be opened \(Is a directory"):
+        read_snapshot(tmp_path)
 
 
 def test_newer_format_asks_for_an_upgrade(snapshot):

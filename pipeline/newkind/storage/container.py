@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import h5py
@@ -28,7 +29,7 @@ def create(path: AnyPath, kind: str, version: int, header: dict[str, Any]) -> It
 def open_checked(path: AnyPath, kind: str, version: int) -> tuple[h5py.File, dict[str, Any]]:
     """Open a file of this kind, written in `version` or earlier, and read its header."""
     try:
-        file = h5py.File(path, "r")
+        file = _open(path)
         found, found_version = file.attrs.get("format"), file.attrs.get("version")
         header = json.loads(file.attrs.get("header", "{}"))
     except FileNotFoundError as error:
@@ -36,6 +37,11 @@ def open_checked(path: AnyPath, kind: str, version: int) -> tuple[h5py.File, dic
             f"The {kind} file {path} does not exist. Run `dvc repro`, or `dvc pull` to fetch it."
         ) from error
     except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
+        if code := getattr(error, "errno", None):  # the system's refusal, and not HDF5's
+            raise NewkindError(
+                f"The {kind} file {path} cannot be opened ({os.strerror(code)}). "
+                "Check the path, its permissions, and that no other program is writing it."
+            ) from error
         raise damaged(path, kind, error) from error
     if found != f"newkind-{kind}" or found_version is None:
         raise NewkindError(f"{path} is not a newkind {kind} file. Check the path.")
@@ -45,6 +51,16 @@ def open_checked(path: AnyPath, kind: str, version: int) -> tuple[h5py.File, dic
             "Upgrade newkind."
         )
     return file, header
+
+
+def _open(path: AnyPath) -> h5py.File:
+    try:
+        return h5py.File(path, "r")
+    except OSError as error:
+        if "unable to lock" not in str(error).lower():
+            raise
+    # A viewer holds the lock, or the file system has none. We never change a file in place.
+    return h5py.File(Path(path).open("rb"), "r")
 
 
 def damaged(path: AnyPath, kind: str, cause: object) -> NewkindError:
