@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw
 from sklearn.datasets import load_digits
 
 from newkind.backbones import Embedder, Request, candidates
-from newkind.backbones.int8 import quantise_weights
+from newkind.backbones.onnx.int8 import quantise_weights
 from newkind.params.extraction import Backbone, Extraction
 from newkind.storage.images import inspect_image
 

@@ -9,8 +9,8 @@ from PIL import Image
 from pydantic import ValidationError
 
 from newkind.backbones import Embedder, Request, embed_names, expected_rate
-from newkind.backbones.candidates import cosines
-from newkind.backbones.libraries import find_files
+from newkind.backbones.onnx.candidates import cosines
+from newkind.backbones.loading.libraries import find_files
 from newkind.errors import NewkindError
 from newkind.params.extraction import Backbone, Extraction
 from newkind.storage.images import inspect_image

@@ -66,7 +66,7 @@ def test_precisions_and_recipes_do_not_share_vectors(photos, embed):
 
 
 def test_counting_loads_nothing(photos, monkeypatch):
-    monkeypatch.setattr("newkind.backbones.network.load", None)
+    monkeypatch.setattr("newkind.backbones.loading.network.load", None)
     assert Embedder(Backbone(library="timm", model="resnet34"), FAST).missing(photos * 2) == 6
 
 

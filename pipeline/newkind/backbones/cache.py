@@ -1,4 +1,4 @@
-"""The user's cache folder: the memo of vectors, and models that are ready to run.
+"""The user's cache folder: vectors, and models that are ready to run.
 
 Any part of it may be deleted between runs. Processes and projects share it.
 """
@@ -6,6 +6,7 @@ Any part of it may be deleted between runs. Processes and projects share it.
 import hashlib
 import os
 import sqlite3
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -50,8 +51,12 @@ def write_entry(name: str, content: bytes) -> None:
         scratch.write_bytes(content + hashlib.sha256(content).digest())
 
 
-class Memo:
-    """Vectors of one feature space, computed one way. SQLite makes each write whole or absent."""
+class VectorCache:
+    """Vectors of one feature space, computed one way. SQLite makes each write whole or absent.
+
+    SQLite does not notice a changed byte, so each vector ends in a checksum of itself and its key.
+    One that fails it counts as absent.
+    """
 
     def __init__(self, name: str) -> None:
         self._path = cache_folder() / "vectors" / f"{name}.sqlite"
@@ -59,29 +64,39 @@ class Memo:
     def absent(self, keys: Sequence[str]) -> list[str]:
         """The keys without a vector, once each, in order."""
         with self._transaction() as db:
-            query = "SELECT 1 FROM vectors WHERE key = ?"
-            return [key for key in dict.fromkeys(keys) if not db.execute(query, (key,)).fetchone()]
+            return [key for key in dict.fromkeys(keys) if _read(db, key) is None]
 
     def get(self, keys: Sequence[str]) -> np.ndarray:
         with self._transaction() as db:
-            query = "SELECT vector FROM vectors WHERE key = ?"
-            rows = [db.execute(query, (key,)).fetchone() for key in keys]
-        if None in rows:
-            raise NewkindError(f"The cache file {self._path} was deleted while in use. Run again.")
-        return np.stack([np.frombuffer(vector, "<f4") for (vector,) in rows])
+            found = [vector for key in keys if (vector := _read(db, key)) is not None]
+        if len(found) < len(keys):
+            raise NewkindError(f"The cache file {self._path} was changed while in use. Run again.")
+        return np.stack([np.frombuffer(vector, "<f4") for vector in found])
 
     def put(self, keys: Sequence[str], vectors: np.ndarray) -> None:
         rows = zip(keys, (vector.tobytes() for vector in vectors.astype("<f4")), strict=True)
-        with self._transaction() as db:
-            # The first writer wins, so a vector never changes once it has been read.
-            db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
+        with self._transaction("IMMEDIATE") as db:
+            for key, vector in rows:
+                # The first writer wins, so a sound vector never changes once it has been read.
+                if _read(db, key) is None:
+                    db.execute("REPLACE INTO vectors VALUES (?, ?)", (key, _sealed(key, vector)))
 
     @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
+    def _transaction(self, kind: str = "DEFERRED") -> Iterator[sqlite3.Connection]:
         with _explained(self._path):
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with closing(sqlite3.connect(self._path, timeout=600)) as db, db:
                 db.execute("PRAGMA page_size = 32768")  # small pages would be half empty
                 db.execute("CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, vector BLOB)")
-                db.execute("BEGIN")
+                db.execute(f"BEGIN {kind}")
                 yield db
+
+
+def _sealed(key: str, vector: bytes) -> bytes:
+    return vector + zlib.crc32(key.encode() + vector).to_bytes(4)
+
+
+def _read(db: sqlite3.Connection, key: str) -> bytes | None:
+    row = db.execute("SELECT CAST(vector AS BLOB) FROM vectors WHERE key = ?", (key,)).fetchone()
+    stored = row and row[0]
+    return stored[:-4] if stored and stored == _sealed(key, stored[:-4]) else None

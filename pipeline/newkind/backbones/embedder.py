@@ -1,19 +1,21 @@
-"""Vectors for images: from the memo where it has them, from the network where it does not."""
+"""Vectors for images: from the cache where it has them, from the network where it does not."""
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from tqdm import tqdm
 
-from newkind.backbones.batches import Request, Worker, chunks
-from newkind.backbones.cache import Memo
-from newkind.backbones.cluster import run_on_ray
-from newkind.backbones.engines import Results, run_locally
+from newkind.backbones.cache import VectorCache
+from newkind.backbones.engines.batches import Request, Worker, chunks
+from newkind.backbones.engines.cluster import run_on_ray
+from newkind.backbones.engines.local import Results, run_locally
 from newkind.backbones.identity import Pinned, fingerprint
 from newkind.backbones.preparation import Preparation
+from newkind.backbones.provenance import software
 from newkind.errors import NewkindError
 from newkind.params.extraction import Backbone, Extraction
 
@@ -27,14 +29,19 @@ class Embedder:
     def __init__(self, backbone: Backbone, extraction: Extraction) -> None:
         self.backbone, self.extraction = backbone, extraction
         self.computed = 0
-        self._preparation = Preparation(backbone, extraction, None)
+        self._preparation = Preparation(backbone, extraction)
 
     @classmethod
-    def from_record(cls, record: dict[str, Any], extraction: Extraction) -> Self:
-        """The backbone that made `record`, with the same weights and preprocessing."""
+    def from_record(
+        cls, record: dict[str, Any], extraction: Extraction, root: Path = Path()
+    ) -> Self:
+        """The backbone that made `record`, with the same weights and preprocessing.
+
+        If those are local files, their paths start at the folder `root`.
+        """
         pinned = Pinned.from_record(record)
         embedder = cls(pinned.backbone, extraction)
-        embedder._preparation = Preparation(pinned.backbone, extraction, pinned)
+        embedder._preparation = Preparation(pinned.backbone, extraction, pinned, root)
         return embedder
 
     @property
@@ -48,6 +55,17 @@ class Embedder:
         run = {**plan.model_dump(), "revision": pinned.revision}
         return {"backbone": pinned.description, "run": run}
 
+    @property
+    def worker(self) -> Worker:
+        """The loaded network with its preprocessing, for vectors that are not to be cached."""
+        prepared = self._preparation
+        preprocessing = prepared.pinned.identity.preprocessing
+        return Worker(preprocessing, prepared.runner, prepared.plan.precision == "fast")
+
+    def onnx_model(self) -> bytes:
+        """An ONNX graph from `pixels`, (1, height, width, 3) bytes, to (1, dimensions) vectors."""
+        return self._preparation.onnx_model()
+
     def check(self) -> None:
         """Refuse an unknown model or an absent device, without downloading anything."""
         self._preparation.check()
@@ -55,28 +73,28 @@ class Embedder:
     def missing(self, requests: Iterable[Request]) -> int:
         """How many vectors `embed` would compute."""
         keys = [request.key for request in requests]
-        return len(self._memo.absent(keys) if self._preparation.is_cached() else set(keys))
+        return len(self._cache.absent(keys) if self._preparation.is_cached() else set(keys))
 
     def embed(self, requests: Iterable[Request]) -> Iterator[np.ndarray]:
         """Yield float32 blocks of rows, in the order of `requests`."""
         requests = list(requests)
         by_key = {request.key: request for request in requests}
-        absent = self._memo.absent(list(by_key))
+        absent = self._cache.absent(list(by_key))
         awaited = set(absent)
         with closing(self._compute([by_key[key] for key in absent])) as saved:
             for block in chunks(requests, _BLOCK_ROWS):
                 keys = [request.key for request in block]
                 while not awaited.isdisjoint(keys):
                     awaited.difference_update(next(saved))
-                yield self._memo.get(keys)
+                yield self._cache.get(keys)
 
     @cached_property
-    def _memo(self) -> Memo:
+    def _cache(self) -> VectorCache:
         pinned, plan = self._preparation.pinned, self._preparation.plan
-        return Memo(fingerprint(pinned.description, plan.model_dump()))
+        return VectorCache(fingerprint(software(), pinned.description, plan.model_dump()))
 
     def _compute(self, requests: Sequence[Request]) -> Generator[list[str], None, None]:
-        """Put the vectors in the memo, yielding their keys as they are saved."""
+        """Put the vectors in the cache, yielding their keys as they are saved."""
         keys: list[str] = []
         blocks = []
         with (
@@ -90,17 +108,15 @@ class Embedder:
                 self.computed += len(batch)
                 bar.update(len(batch))
                 if len(keys) >= _SAVED_TOGETHER or batch[-1] is requests[-1]:
-                    self._memo.put(keys, np.concatenate(blocks))
+                    self._cache.put(keys, np.concatenate(blocks))
                     yield keys
                     keys, blocks = [], []
 
     def _start(self, requests: Sequence[Request]) -> Results:
-        prepared = self._preparation
-        preprocessing = prepared.pinned.identity.preprocessing
-        worker = Worker(preprocessing, prepared.runner, prepared.plan.precision == "fast")
+        workers = self.extraction.workers
         if self.extraction.engine == "ray":
-            return run_on_ray(worker, requests, self.extraction.workers, prepared.plan.device)
-        return run_locally(worker, requests, self.extraction.workers)
+            return run_on_ray(self.worker, requests, workers, self._preparation.plan.device)
+        return run_locally(self.worker, requests, workers)
 
     def _check_finite(self, batch: Sequence[Request], vectors: np.ndarray) -> None:
         finite = np.isfinite(vectors).all(axis=1)

@@ -2,7 +2,7 @@
 
 import shutil
 
-from newkind.backbones.engines import local_workers
+from newkind.backbones.engines.local import local_workers
 from newkind.params.extraction import Backbone, Extraction
 
 # Billions of multiply-adds for one image, by a part of the model's name. The first match counts.

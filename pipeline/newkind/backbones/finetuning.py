@@ -11,10 +11,11 @@ from safetensors.torch import save_model
 from torch.nn import functional
 from tqdm import tqdm
 
-from newkind.backbones import weights
-from newkind.backbones.batches import Request, read_files
-from newkind.backbones.libraries import Loaded
-from newkind.backbones.network import Network, load
+from newkind.backbones.engines.batches import Request, read_files
+from newkind.backbones.engines.devices import choose_device
+from newkind.backbones.loading import weights
+from newkind.backbones.loading.libraries import Loaded
+from newkind.backbones.loading.network import Network, load
 from newkind.params.extraction import Backbone
 from newkind.storage.images import open_image
 
@@ -33,8 +34,7 @@ def finetune(
     device: str,
 ) -> None:
     """Train on one seeded crop of each image an epoch. `labels` count from 0."""
-    if device == "auto":
-        device = "cuda" if torch.cuda.is_available() else "cpu"
+    device = choose_device(device)
     loaded, _ = load(backbone)
     # The network stays in evaluation mode: few images would spoil its batch statistics.
     network = Network(loaded).to(device)

@@ -1,30 +1,26 @@
 """Deciding, once for a backbone and a machine, how its vectors are computed."""
 
-import os
-import platform
-import shutil
 import sys
 from functools import cached_property
-from importlib.metadata import version
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-import numpy as np
 from tqdm import tqdm
 
-from newkind.backbones import cache, cluster, weights
-from newkind.backbones.batches import Runner, run_padded
+from newkind.backbones import cache
+from newkind.backbones.engines import cluster, devices
+from newkind.backbones.engines.batches import Runner, run_padded
 from newkind.backbones.identity import Pinned, fingerprint
-from newkind.backbones.onnx_runner import OnnxRunner
+from newkind.backbones.loading import weights
+from newkind.backbones.onnx.runner import OnnxRunner
+from newkind.backbones.provenance import processor, software
 from newkind.errors import NewkindError
 from newkind.params.base import Section
 from newkind.params.extraction import Backbone, Extraction
 
 if TYPE_CHECKING:
-    from newkind.backbones.libraries import Loaded
-    from newkind.backbones.network import Network
-
-# Raise this with any change to decoding, preprocessing or arithmetic. It retires the memo.
-EXTRACTOR_VERSION = 1
+    from newkind.backbones.loading.libraries import Loaded
+    from newkind.backbones.loading.network import Network
 
 
 class Plan(Section):
@@ -34,17 +30,25 @@ class Plan(Section):
     arithmetic: Literal["fp32", "fp16", "int8"]
     runtime: Literal["torch", "onnxruntime"]
     device: Literal["cpu", "cuda"]
-    extractor: int = EXTRACTOR_VERSION
 
 
 class Preparation:
-    """Answers from the cache where it can, and loads the model only where it cannot."""
+    """Answers from the cache where it can, and loads the model only where it cannot.
 
-    def __init__(self, backbone: Backbone, extraction: Extraction, pinned: Pinned | None) -> None:
+    With `pinned`, only those weights will do. Local files are named from the folder `root`.
+    """
+
+    def __init__(
+        self,
+        backbone: Backbone,
+        extraction: Extraction,
+        pinned: Pinned | None = None,
+        root: Path = Path(),
+    ) -> None:
         self._backbone, self._extraction = backbone, extraction
         self._loaded: Loaded | None = None
         self._onnx: OnnxRunner | None = None
-        self._pinned = pinned
+        self._pinned, self._root = pinned, root
 
     def is_cached(self) -> bool:
         """Whether `pinned` and `plan` can be had without a model."""
@@ -53,10 +57,13 @@ class Preparation:
 
     def check(self) -> None:
         if not self.is_cached():
-            from newkind.backbones.libraries import check_name
+            from newkind.backbones.loading.libraries import check_name
 
             check_name(self._backbone)
-            self._device()
+            if self._on_cluster_gpus:
+                cluster.require_gpu()
+            else:
+                devices.choose_device(self._extraction.device)
 
     @cached_property
     def pinned(self) -> Pinned:
@@ -64,9 +71,13 @@ class Preparation:
             return self._pinned
         if stored := cache.read_entry(self._pin_name):
             return Pinned.model_validate_json(stored)
-        from newkind.backbones.network import load
+        from newkind.backbones.loading.network import load
 
-        self._loaded, pinned = load(self._backbone)
+        # The first download is kept through upgrades, though the hub's branch moves on.
+        commit_name = f"{fingerprint(self._backbone.model_dump())}.commit"
+        commit = (cache.read_entry(commit_name) or b"").decode() or self._backbone.revision
+        self._loaded, pinned = load(self._backbone.model_copy(update={"revision": commit}))
+        cache.write_entry(commit_name, (pinned.revision or "").encode())
         cache.write_entry(self._pin_name, pinned.model_dump_json().encode())
         return pinned
 
@@ -74,7 +85,7 @@ class Preparation:
     def plan(self) -> Plan:
         if stored := cache.read_entry(self._plan_name):
             return Plan.model_validate_json(stored)
-        plan = self._choose(self._device())
+        plan = self._choose()
         cache.write_entry(self._plan_name, plan.model_dump_json().encode())
         return plan
 
@@ -82,21 +93,33 @@ class Preparation:
     def runner(self) -> Runner:
         plan = self.plan
         if plan.runtime == "torch":
-            from newkind.backbones.network import TorchRunner
+            from newkind.backbones.engines.torch_runner import TorchRunner
 
             return TorchRunner(self._network(), plan.device, half=plan.arithmetic == "fp16")
         if not self._onnx and (stored := cache.read_entry(self._onnx_name)):
             return OnnxRunner(stored)
-        if not self._onnx and self._choose(plan.device) != plan:
+        if not self._onnx and self._choose() != plan:
             raise NewkindError(f"The cache is out of date. Delete {cache.cache_folder()}/models.")
         assert self._onnx
         return self._onnx
 
-    def _choose(self, device: Literal["cpu", "cuda"]) -> Plan:
+    def onnx_model(self) -> bytes:
+        """The network as one ONNX file: the prepared one, or else its own arithmetic in fp32."""
+        if self.plan.runtime == "onnxruntime":
+            assert isinstance(self.runner, OnnxRunner)
+            return self.runner.model
+        from newkind.backbones.onnx.candidates import exact_model
+
+        return exact_model(self._network(), self.pinned.identity.preprocessing)
+
+    def _choose(self) -> Plan:
+        device = self._device
+        if self._on_cluster_gpus:
+            cluster.require_gpu()
         exact = Plan(precision="exact", arithmetic="fp32", runtime="torch", device=device)
         if self._extraction.precision == "exact":
             return exact
-        from newkind.backbones import candidates
+        from newkind.backbones.onnx import candidates
 
         tqdm.write(f"Preparing {self._backbone.model} for this machine, once.", sys.stderr)
         network, preprocessing = self._network(), self.pinned.identity.preprocessing
@@ -112,20 +135,15 @@ class Preparation:
         return Plan(precision="fast", arithmetic=arithmetic, runtime="onnxruntime", device=device)
 
     def _network(self) -> "Network":
-        from newkind.backbones.network import Network, reload
+        from newkind.backbones.loading.network import Network, reload
 
         pinned = self.pinned
-        self._loaded = self._loaded or reload(pinned)
+        self._loaded = self._loaded or reload(pinned, self._root)
         return Network(self._loaded)
 
-    def _device(self) -> Literal["cpu", "cuda"]:
-        import torch
-
-        asked = self._extraction.device
-        available = cluster.has_gpu() if self._on_cluster_gpus else torch.cuda.is_available()
-        if asked == "cuda" and not available:
-            raise NewkindError("No CUDA device was found. Set `extract.device` to auto or cpu.")
-        return "cuda" if asked != "cpu" and available else "cpu"
+    @cached_property
+    def _device(self) -> devices.Device:
+        return "cuda" if self._on_cluster_gpus else devices.choose_device(self._extraction.device)
 
     @property
     def _on_cluster_gpus(self) -> bool:
@@ -133,27 +151,18 @@ class Preparation:
 
     @property
     def _onnx_name(self) -> str:
-        return f"{fingerprint(EXTRACTOR_VERSION, self.pinned.description, _machine())}.onnx"
+        return f"{fingerprint(software(), self.pinned.description, processor())}.onnx"
 
     @cached_property
     def _pin_name(self) -> str:
         content = weights.checksum(weights.local_files(self._backbone))
-        return f"{fingerprint(EXTRACTOR_VERSION, self._backbone.model_dump(), content)}.pin"
+        return f"{fingerprint(software(), self._backbone.model_dump(), content)}.pin"
 
     @cached_property
     def _plan_name(self) -> str:
-        asked = self._extraction.precision, self._extraction.device, self._on_cluster_gpus
-        name = fingerprint(EXTRACTOR_VERSION, self.pinned.description, asked, _machine())
-        return f"{name}.plan"
-
-
-def _machine() -> list[object]:
-    """What could change a plan, found without importing a framework."""
-    return [
-        platform.machine(),
-        np.show_config("dicts")["SIMD Extensions"],
-        shutil.which("nvidia-smi") is not None,
-        os.environ.get("CUDA_VISIBLE_DEVICES"),
-        version("torch"),
-        version("onnxruntime"),
-    ]
+        if self._on_cluster_gpus:
+            hardware = "cluster"
+        else:
+            hardware = devices.gpu_name() if self._device == "cuda" else processor()
+        precision = self._extraction.precision
+        return f"{fingerprint(software(), self.pinned.description, precision, hardware)}.plan"

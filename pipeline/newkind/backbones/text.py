@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from newkind.backbones.cache import Memo
+from newkind.backbones.cache import VectorCache
 from newkind.backbones.identity import Pinned, fingerprint
-from newkind.backbones.preparation import EXTRACTOR_VERSION
+from newkind.backbones.provenance import software
 from newkind.errors import NewkindError
 
 
@@ -20,16 +20,17 @@ def embed_names(record: dict[str, Any], names: Sequence[str]) -> np.ndarray | No
     prompts = [f"a photo of a {re.sub('[_-]', ' ', str(name))}." for name in names]
     if not prompts:
         return np.empty((0, pinned.identity.dimensions), np.float32)
-    memo = Memo(fingerprint("text", EXTRACTOR_VERSION, pinned.identity.sha256))
-    if absent := memo.absent(prompts):
-        memo.put(absent, _encode(pinned, absent))
-    return memo.get(prompts)
+    cache = VectorCache(fingerprint("text", software(), pinned.description))
+    if absent := cache.absent(prompts):
+        cache.put(absent, _encode(pinned, absent))
+    return cache.get(prompts)
 
 
 def _encode(pinned: Pinned, prompts: Sequence[str]) -> np.ndarray:
     import open_clip
 
-    from newkind.backbones.network import one_thread, reload
+    from newkind.backbones.engines.torch_runner import one_thread
+    from newkind.backbones.loading.network import reload
 
     loaded = reload(pinned)
     try:

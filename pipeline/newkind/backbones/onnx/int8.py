@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from onnx import TensorProto
 
-from newkind.backbones.graph import Graph
+from newkind.backbones.onnx.graph import Graph
 
 
 class Inputs(NamedTuple):

@@ -6,11 +6,9 @@ import numpy as np
 import torch
 from onnx import TensorProto
 
-from newkind.backbones import int8
-from newkind.backbones.graph import Graph
-from newkind.backbones.network import Network
-
-BATCH_SIZE = 4  # enough tokens to repay reading the weights, few enough to stay in cache
+from newkind.backbones.loading.network import Network
+from newkind.backbones.onnx import int8
+from newkind.backbones.onnx.graph import Graph
 
 
 def is_plain_vit(network: Network) -> bool:
@@ -38,7 +36,7 @@ def build_vit(network: Network, calibration: np.ndarray) -> bytes:
     for block in tower.transformer.resblocks:
         x = builder.block(x, block, last=block is tower.transformer.resblocks[-1])
     output = graph("MatMul", builder.norm(x, tower.ln_post), tower.proj)
-    return graph.finish((BATCH_SIZE, *calibration.shape[1:]), output)
+    return graph.backbone(("images", *calibration.shape[1:]), output)
 
 
 class _Builder:
@@ -46,21 +44,23 @@ class _Builder:
 
     def __init__(self, tower: Any, seen: dict[Any, int8.Inputs]) -> None:
         self.graph, self.tower, self.seen = Graph(), tower, seen
-        self.width = tower.conv1.out_channels
+        self.width, self.length = tower.conv1.out_channels, len(tower.positional_embedding)
 
     def tokens(self, network: Network) -> str:
         """Patches as one product, in floating point: faint detail does not survive 8 bits."""
         graph, tower = self.graph, self.tower
         (rows, columns), (high, wide) = tower.grid_size, tower.patch_size
         x = graph("Slice", "pixels", [0, 0], [rows * high, columns * wide], [1, 2])
-        x = graph("Reshape", x, [BATCH_SIZE * rows, high, columns, wide * 3])
+        x = graph("Reshape", x, [-1, high, columns, wide * 3])
         x = graph("Reshape", graph("Transpose", x, perm=[0, 2, 1, 3]), [-1, high * wide * 3])
         x = graph("Cast", x, to=TensorProto.FLOAT)
         x = graph("Sub", x, network.mean.flatten().repeat(high * wide))
         kernel = (tower.conv1.weight / network.std).permute(2, 3, 1, 0).flatten(0, 2)
-        x = self._by_image(graph("MatMul", x, kernel))
-        x = graph("Concat", tower.class_embedding.expand(BATCH_SIZE, 1, -1), x, axis=1)
-        return self._as_rows(graph("Add", x, tower.positional_embedding))
+        x = self._by_image(graph("MatMul", x, kernel), rows * columns)
+        x = graph("Pad", x, [0, 1, 0, 0, 0, 0])  # a place for the class token
+        added = tower.positional_embedding.clone()
+        added[0] += tower.class_embedding
+        return self._as_rows(graph("Add", x, added))
 
     def block(self, x: str, block: Any, last: bool) -> str:
         """Only the class token is read after the last block, so only it is computed there."""
@@ -74,8 +74,9 @@ class _Builder:
         )
         if last:
             x, query = self._class_token(x), self._class_token(query)
-        parts = map(self._by_image, (query, key, value))
-        mixed = graph("MultiHeadAttention", *parts, num_heads=attention.num_heads)
+        query = self._by_image(query, 1 if last else self.length)
+        key, value = self._by_image(key, self.length), self._by_image(value, self.length)
+        mixed = graph("MultiHeadAttention", query, key, value, num_heads=attention.num_heads)
         x = graph("Add", x, self._linear(self._as_rows(mixed), attention.out_proj, last))
 
         hidden = self._linear(self.norm(x, block.ln_2), block.mlp.c_fc, last)
@@ -96,11 +97,11 @@ class _Builder:
             return self.graph("Gemm", x, weights, bias)
         return int8.linear(self.graph, x, weights, bias, self.seen[layer])
 
-    def _by_image(self, x: str) -> str:
-        return self.graph("Reshape", x, [BATCH_SIZE, -1, self.width])
+    def _by_image(self, x: str, tokens: int) -> str:
+        return self.graph("Reshape", x, [-1, tokens, self.width])
 
     def _as_rows(self, x: str) -> str:
         return self.graph("Reshape", x, [-1, self.width])
 
     def _class_token(self, x: str) -> str:
-        return self.graph("Gather", self._by_image(x), 0, axis=1)
+        return self.graph("Gather", self._by_image(x, self.length), 0, axis=1)

@@ -7,9 +7,9 @@ import torch
 from onnx import TensorProto
 from torch.nn.utils import fuse_conv_bn_eval
 
-from newkind.backbones import int8
-from newkind.backbones.graph import Graph
-from newkind.backbones.network import Network
+from newkind.backbones.loading.network import Network
+from newkind.backbones.onnx import int8
+from newkind.backbones.onnx.graph import Graph
 
 _PLAIN_PARTS = {
     *("ResNet", "BasicBlock", "Bottleneck", "Sequential", "Conv2d", "BatchNorm2d", "ReLU"),
@@ -50,7 +50,7 @@ def build_resnet(network: Network, calibration: np.ndarray) -> bytes:
             y = convolve(graph("Relu", y), block.conv3, block.bn3)
         shortcut = x if block.downsample is None else convolve(x, *block.downsample)
         x = graph("Relu", graph("Add", y, shortcut))
-    return graph.finish((1, *calibration.shape[1:]), graph("ReduceMean", x, [0]))
+    return graph.backbone((1, *calibration.shape[1:]), graph("ReduceMean", x, [0]))
 
 
 def _stem(graph: Graph, network: Network) -> str:

@@ -7,6 +7,8 @@ import numpy as np
 # ONNX Runtime reports usage to its maker, unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
+_FREE_BATCH_SIZE = 4  # enough tokens to repay reading the weights, few enough to stay in cache
+
 
 class OnnxRunner:
     """Runs on the calling thread alone. Threads share one copy of the weights."""
@@ -20,7 +22,8 @@ class OnnxRunner:
         options.log_severity_level = 3
         self.model = model
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-        self.batch_size: int = self._session.get_inputs()[0].shape[0]
+        size = self._session.get_inputs()[0].shape[0]
+        self.batch_size: int = size if isinstance(size, int) else _FREE_BATCH_SIZE
 
     def __reduce__(self) -> tuple[type, tuple[bytes]]:
         return OnnxRunner, (self.model,)

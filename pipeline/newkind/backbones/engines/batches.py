@@ -16,6 +16,7 @@ from newkind.storage.images import open_image
 
 # A JPEG's own reduction aliases a little. Leaving this much to the resampling filter hides it.
 _REDUCTION_MARGIN = 1.4
+_USUAL_RESIZE = 256  # Networks up to this size can share one decoding of an image.
 
 T = TypeVar("T")
 
@@ -33,7 +34,7 @@ class Request(NamedTuple):
 
 
 class Runner(Protocol):
-    """(batch_size, height, width, 3) bytes to (batch_size, d) vectors. Threads may share one."""
+    """(b, height, width, 3) bytes to (b, d) vectors, for b <= batch_size. Threads may share one."""
 
     batch_size: int
 
@@ -62,16 +63,21 @@ class Worker:
     runner: Runner
     reduce_jpegs: bool
 
+    @property
+    def min_size(self) -> int | None:
+        """How small a JPEG may be decoded. None is at its full size."""
+        side = max(*self.preprocessing.resize, _USUAL_RESIZE)
+        return math.ceil(_REDUCTION_MARGIN * side) if self.reduce_jpegs else None
+
     def __call__(self, requests: Sequence[Request], files: dict[str, bytes]) -> np.ndarray:
         return run_padded(self.runner, np.stack(list(self._pixels(requests, files))))
 
     def _pixels(self, requests: Sequence[Request], files: dict[str, bytes]) -> Iterator[np.ndarray]:
-        enough = math.ceil(_REDUCTION_MARGIN * max(self.preprocessing.resize))
         decoded = None
         for digest, path, crop in requests:
             if digest != decoded:  # Crops of one image usually follow each other.
                 try:
-                    image = open_image(files[digest], enough if self.reduce_jpegs else None)
+                    image = open_image(files[digest], self.min_size)
                 except NewkindError as error:
                     raise NewkindError(f"{path}: {error}. Replace or remove it.") from error
                 decoded = digest

@@ -1,5 +1,6 @@
 """`engine: ray`. Models and images travel through Ray, so workers need no shared files."""
 
+import os
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import lru_cache
@@ -7,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from newkind.backbones.batches import Runner, Worker, chunks, read_files, run_padded
-from newkind.backbones.engines import Batch, Results, in_order
+from newkind.backbones.engines.batches import Runner, Worker, chunks, read_files, run_padded
+from newkind.backbones.engines.local import Batch, Results, in_order
 from newkind.errors import NewkindError
 
 _LEAST_TASK = 16  # images; smaller tasks spend their time being scheduled
@@ -22,6 +23,7 @@ def run_on_ray(worker: Worker, requests: Batch, workers: int | None, device: str
     shared = [ray.put(worker)]  # In a list, Ray passes the reference and not a copy for each task.
     slots = int(ray.cluster_resources().get("GPU" if device == "cuda" else "CPU", 0))
     if device == "cuda":
+        require_gpu()
         slots *= _TASKS_ON_A_GPU
 
     def submit(batch: Batch) -> Future[np.ndarray]:
@@ -42,8 +44,12 @@ def run_on_a_gpu(runner: Runner, pixels: np.ndarray) -> np.ndarray:
         raise _explained(error) from error
 
 
-def has_gpu() -> bool:
-    return _connect().cluster_resources().get("GPU", 0) > 0
+def require_gpu() -> None:
+    """Refuse a cluster on which GPU tasks would wait for ever."""
+    if not _connect().cluster_resources().get("GPU"):
+        raise NewkindError(
+            "No CUDA device was found in the Ray cluster. Set `extract.device` to cpu."
+        )
 
 
 def _remote(function: Callable[..., np.ndarray], device: str) -> Any:
@@ -64,6 +70,7 @@ def _fetch(reference: Any) -> Worker:
 
 
 def _connect() -> Any:
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     try:
         import ray
     except ImportError as error:
@@ -76,7 +83,8 @@ def _connect() -> Any:
         except ConnectionError as error:
             raise NewkindError(
                 "No Ray cluster was found. Set RAY_ADDRESS to its head node's HOST:PORT, start one "
-                "here with `ray start --head`, or set `extract.engine` to local."
+                "here with `ray start --head --disable-usage-stats`, or set `extract.engine` to "
+                "local."
             ) from error
     return ray
 

@@ -2,12 +2,13 @@
 
 import json
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import torch
 
-from newkind.backbones import weights
+from newkind.backbones.loading import timm_checkpoints, weights
 from newkind.backbones.preprocessing import Preprocessing
 from newkind.errors import NewkindError, suggest
 from newkind.params.extraction import FOLDER, HUB, Backbone
@@ -29,20 +30,25 @@ class Loaded(NamedTuple):
     preprocessing: Preprocessing
 
 
-def find_files(backbone: Backbone) -> tuple[list[Path], str | None]:
-    """The files that define the model, checkpoint first, and their hub commit."""
+def find_files(backbone: Backbone) -> Iterator[tuple[list[Path], str | None]]:
+    """The files that define the model, checkpoint first, and their hub commit.
+
+    A repository may hold its weights in two formats. The better one comes first.
+    """
     if found := weights.local_files(backbone):
-        return found, None
-    names = weights.CHECKPOINTS[backbone.library]
+        yield found, None
+        return
+    names, revision, config = list(weights.CHECKPOINTS[backbone.library]), backbone.revision, []
     if backbone.model.startswith(HUB):
-        repository, _, revision = backbone.model.removeprefix(HUB).partition("@")
+        repository, _, named = backbone.model.removeprefix(HUB).partition("@")
         config_name = weights.CONFIG[backbone.library]
-        config = weights.download(repository, [config_name], backbone.revision or revision or None)
-        return [weights.download(repository, names, config.parent.name), config], config.parent.name
-    repository, name = _locate(backbone)
-    choices = [str(Path(name).with_suffix(".safetensors")), name] if name else names
-    checkpoint = weights.download(repository, choices, backbone.revision)
-    return [checkpoint], checkpoint.parent.name
+        config = list(weights.downloads(repository, [config_name], revision or named or None))
+        revision = config[0].parent.name
+    else:
+        repository, name = _locate(backbone)
+        names = [str(Path(name).with_suffix(".safetensors")), name] if name else names
+    for checkpoint in weights.downloads(repository, names, revision):
+        yield [checkpoint, *config], checkpoint.parent.name
 
 
 def check_name(backbone: Backbone) -> None:
@@ -98,12 +104,8 @@ def _load_open_clip(backbone: Backbone, name: str, files: list[Path] | None) -> 
     settings: dict[str, Any] = {}
     if files:
         name = name.replace("/", "-")
-        settings = open_clip.get_pretrained_cfg(name, backbone.weights)
-        if len(files) > 1:
-            config = json.loads(files[1].read_bytes())
-            settings = {**config["model_cfg"], **config.get("preprocess_cfg", {})}
-    # The weights decide the activation. Given a file, open_clip would go by the model's name.
-    activation = {"quick_gelu": settings.get("quick_gelu", False)} if settings else {}
+        settings = _weights_settings(name, backbone.weights, files)
+    activation = {"quick_gelu": settings["quick_gelu"]} if "quick_gelu" in settings else {}
     model = open_clip.create_model_from_pretrained(
         name,
         pretrained=str(files[0]) if files else None,
@@ -129,6 +131,20 @@ def _load_open_clip(backbone: Backbone, name: str, files: list[Path] | None) -> 
     return Loaded(model.visual, model, name, preprocessing)
 
 
+def _weights_settings(name: str, tag: str | None, files: list[Path]) -> dict[str, Any]:
+    """The activation and preprocessing that the weights were trained with, as far as is known.
+
+    Given a file, open_clip would go by the model's name alone. Where a tag is silent on the
+    activation, the name is right.
+    """
+    import open_clip
+
+    if len(files) == 1:
+        return open_clip.get_pretrained_cfg(name, tag)
+    config = json.loads(files[1].read_bytes())
+    return {"quick_gelu": False, **config["model_cfg"], **config.get("preprocess_cfg", {})}
+
+
 def _locate_timm(backbone: Backbone) -> tuple[str, str | None]:
     config = _timm_config(backbone.model)
     return config.hf_hub_id, config.hf_hub_filename
@@ -152,14 +168,13 @@ def _load_timm(backbone: Backbone, name: str, files: list[Path] | None) -> Loade
     options: dict[str, Any] = {}
     if files:
         fixed_size = _timm_config(name).fixed_input_size
-        overlay = {"file": str(files[0]), "custom_load": files[0].suffix == ".npz"}
-        options["pretrained_cfg_overlay"] = overlay
+        options["pretrained_cfg_overlay"] = timm_checkpoints.source(files[0])
     else:
         config = json.loads(Path(name.removeprefix(FOLDER), weights.CONFIG["timm"]).read_bytes())
         fixed_size = config.get("pretrained_cfg", config).get("fixed_input_size")
     if fixed_size:
         options["img_size"] = backbone.size
-    model = timm.create_model(name, pretrained=True, num_classes=0, **options)
+    model = timm_checkpoints.create_headless(name, options)
     own = timm.data.resolve_model_data_config(model)
     height, width = (backbone.size,) * 2 if backbone.size else own["input_size"][1:]
     share = min(own["crop_pct"], 1.0)

@@ -3,13 +3,17 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
 
 import numpy as np
 
-from newkind.backbones.batches import Request, Worker, chunks, read_files
+from newkind.backbones.engines.batches import Request, Worker, chunks, read_files
 
 Batch = Sequence[Request]
 Results = Generator[tuple[Batch, np.ndarray], None, None]
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 def local_workers(workers: int | None) -> int:
@@ -20,23 +24,27 @@ def local_workers(workers: int | None) -> int:
 
 def run_locally(worker: Worker, requests: Batch, workers: int | None) -> Results:
     """Each thread reads, decodes and embeds its own batch, so no core waits for another."""
+    batches = chunks(requests, worker.runner.batch_size)
+    return on_threads(lambda batch: worker(batch, read_files(batch)), batches, workers)
+
+
+def on_threads(
+    work: Callable[[T], R], batches: Iterable[T], workers: int | None
+) -> Generator[tuple[T, R], None, None]:
+    """Each batch with its result, in order. `batches` is read only a little ahead."""
     threads = local_workers(workers)
     pool = ThreadPoolExecutor(threads)
-
-    def submit(batch: Batch) -> Future[np.ndarray]:
-        return pool.submit(lambda: worker(batch, read_files(batch)))
-
     try:
-        yield from in_order(submit, chunks(requests, worker.runner.batch_size), ahead=4 * threads)
+        yield from in_order(lambda batch: pool.submit(work, batch), batches, ahead=4 * threads)
     finally:
         pool.shutdown(cancel_futures=True)
 
 
 def in_order(
-    submit: Callable[[Batch], Future[np.ndarray]], batches: Iterable[Batch], ahead: int
-) -> Iterator[tuple[Batch, np.ndarray]]:
+    submit: Callable[[T], Future[R]], batches: Iterable[T], ahead: int
+) -> Iterator[tuple[T, R]]:
     """Keep at most `ahead` batches in flight, which bounds memory."""
-    flying: deque[tuple[Batch, Future[np.ndarray]]] = deque()
+    flying: deque[tuple[T, Future[R]]] = deque()
     for batch in batches:
         flying.append((batch, submit(batch)))
         if len(flying) >= ahead:

@@ -9,18 +9,18 @@ from typing import Literal
 import numpy as np
 import torch
 
-from newkind.backbones.batches import Runner, run_padded
-from newkind.backbones.network import Network, TorchRunner, one_thread
-from newkind.backbones.onnx_runner import OnnxRunner
+from newkind.backbones.engines.batches import Runner, run_padded
+from newkind.backbones.engines.torch_runner import TorchRunner, one_thread
+from newkind.backbones.loading.network import Network
+from newkind.backbones.onnx.graph import LARGEST_MODEL, OPSET
+from newkind.backbones.onnx.probes import probe_pixels
+from newkind.backbones.onnx.resnet import build_resnet, is_plain_resnet
+from newkind.backbones.onnx.runner import OnnxRunner
+from newkind.backbones.onnx.vit import build_vit, is_plain_vit
 from newkind.backbones.preprocessing import Preprocessing
-from newkind.backbones.probes import probe_pixels
-from newkind.backbones.resnet import build_resnet, is_plain_resnet
-from newkind.backbones.vit import build_vit, is_plain_vit
 
 MEDIAN_COSINE = 0.997
 WORST_COSINE = 0.99
-
-_LARGEST_MODEL = 2**31  # bytes; the limit of one ONNX file
 
 Builder = Callable[[Network, np.ndarray], bytes]
 
@@ -57,6 +57,17 @@ def fastest_on_cpu(
     return None
 
 
+def exact_model(network: Network, preprocessing: Preprocessing) -> bytes:
+    """The network in fp32 and standard operators. Raises whatever stands in the way."""
+    if 4 * _size(network) >= LARGEST_MODEL:
+        raise ValueError("its weights pass the 2 GB that one ONNX file can hold")
+    checked, exact = _reference(network, preprocessing)
+    runner = OnnxRunner(_export(network, checked))
+    if not keeps_contract(run_padded(runner, checked), exact):
+        raise ValueError("its ONNX form gives other vectors")
+    return runner.model
+
+
 def half_keeps_contract(
     network: Network, preprocessing: Preprocessing, run: Callable[[Runner, np.ndarray], np.ndarray]
 ) -> bool:
@@ -71,18 +82,23 @@ def _reference(network: Network, preprocessing: Preprocessing) -> tuple[np.ndarr
 
 
 def _candidates(network: Network) -> Iterator[tuple[Literal["int8", "fp32"], Builder]]:
-    size = sum(parameter.numel() for parameter in network.parameters())
-    if is_plain_vit(network) and size < _LARGEST_MODEL:
+    size = _size(network)
+    if is_plain_vit(network) and size < LARGEST_MODEL:
         yield "int8", build_vit
     if is_plain_resnet(network):
         yield "int8", build_resnet
-    if 4 * size < _LARGEST_MODEL:
+    if 4 * size < LARGEST_MODEL:
         yield "fp32", _export
+
+
+def _size(network: Network) -> int:
+    return sum(parameter.numel() for parameter in network.parameters())
 
 
 def _export(network: Network, examples: np.ndarray) -> bytes:
     model = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # The tracer warns of each shape that it fixes.
         inputs = (torch.from_numpy(examples[:1]),)
-        torch.onnx.export(network, inputs, model, dynamo=False, input_names=["pixels"])  # type: ignore[arg-type]
+        options = {"dynamo": False, "input_names": ["pixels"], "opset_version": OPSET}
+        torch.onnx.export(network, inputs, model, **options)  # type: ignore[arg-type]
     return model.getvalue()

@@ -1,0 +1,1 @@
+"""From a catalogue entry to a PyTorch network with its weights and its preprocessing."""

@@ -1,0 +1,1 @@
+"""Networks as ONNX graphs, which run faster on a CPU and need no PyTorch."""
