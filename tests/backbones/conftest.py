@@ -25,7 +25,7 @@ def prepared_models(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def cache(prepared_models, monkeypatch):
-    """Every test starts with an empty memo. Prepared models are shared, as they take a while."""
+    """Every test starts with no cached vector. Prepared models are shared, as they take a while."""
     shutil.rmtree(prepared_models / "vectors", ignore_errors=True)
     monkeypatch.setenv("NEWKIND_CACHE", str(prepared_models))
     return prepared_models

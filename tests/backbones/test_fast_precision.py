@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 from sklearn.datasets import load_digits
 
-from newkind.backbones import Embedder, Request, candidates
+from newkind.backbones import Embedder, Request
+from newkind.backbones.onnx import candidates
 from newkind.backbones.onnx.int8 import quantise_weights
 from newkind.params.extraction import Backbone, Extraction
 from newkind.storage.images import inspect_image
@@ -45,8 +46,8 @@ def test_the_contract_holds_on_unlike_images(name, backbones, unlike_images, emb
 @pytest.mark.parametrize("name", ["clip", "resnet"])
 def test_a_vector_ignores_its_neighbours(name, precision, backbones, photos, embed, cache):
     together = embed(backbones[name], photos, precision=precision, workers=2)
-    for memo in (cache / "vectors").iterdir():
-        memo.unlink()
+    for file in (cache / "vectors").iterdir():
+        file.unlink()
     order = [3, 5, 1]
     apart = embed(backbones[name], [photos[i] for i in order], precision=precision, workers=1)
     np.testing.assert_array_equal(apart, together[order])

@@ -12,7 +12,7 @@ from PIL import Image
 from sklearn.datasets import load_sample_image
 
 from newkind.errors import NewkindError
-from newkind.storage.images import SUFFIXES, inspect_image, open_image
+from newkind.storage.images import SUFFIXES, identify_image, inspect_image, open_image
 
 PHOTO = Image.fromarray(load_sample_image("flower.jpg")).resize((96, 64))
 FORMATS = ["JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF"]
@@ -100,6 +100,19 @@ def test_transparency_shows_white(mode):
     image.putpixel((1, 0), (0, 0, 255, 255))
     pixels = np.asarray(open_image(encoded(image.convert(mode))))
     assert pixels.tolist() == [[[255, 255, 255], [0, 0, 255]]]
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF"])
+def test_tagging_changes_the_file_but_not_the_picture(format, tmp_path):
+    exif = Image.Exif()
+    exif[0x010E] = "a badger \xff\xd9"
+    tags = {"exif": exif.tobytes(), "xmp": b"<x>badger</x>", "comment": "seen"}
+    files = [encoded(PHOTO, format), encoded(PHOTO, format, **tags) + b"trailer"]
+    for number, data in enumerate([*files, encoded(PHOTO.rotate(1), format)]):
+        (tmp_path / str(number)).write_bytes(data)
+    digests, pictures = zip(*(identify_image(tmp_path / name) for name in "012"), strict=True)
+    assert digests[0] == inspect_image(tmp_path / "0") != digests[1]
+    assert pictures[0] == pictures[1] != pictures[2]
 
 
 def test_an_animation_gives_its_first_frame():

@@ -9,8 +9,8 @@ from PIL import Image
 from pydantic import ValidationError
 
 from newkind.backbones import Embedder, Request, embed_names, expected_rate
+from newkind.backbones.loading.libraries import find_files, load_model
 from newkind.backbones.onnx.candidates import cosines
-from newkind.backbones.loading.libraries import find_files
 from newkind.errors import NewkindError
 from newkind.params.extraction import Backbone, Extraction
 from newkind.storage.images import inspect_image
@@ -54,7 +54,7 @@ def test_the_weights_decide_the_activation(backbones, photos, embed):
 
 
 def test_hub_folder_and_file_give_the_same_vectors(backbones, photos, embed, tmp_path):
-    for path in find_files(ON_THE_HUB)[0]:
+    for path in next(find_files(ON_THE_HUB))[0]:
         shutil.copy(path, tmp_path)
     folder = Backbone(library="timm", model=f"local-dir:{tmp_path}")
     file = Backbone(
@@ -108,6 +108,71 @@ def test_a_wrong_entry_never_gives_a_random_network(entry, message, tmp_path, mo
     (tmp_path / "junk.pth").write_text("junk")
     with pytest.raises(NewkindError, match=message):
         _ = Embedder(Backbone(**entry), EXACT).record
+
+
+@pytest.fixture(scope="module")
+def resnet18_weights():
+    from safetensors.torch import load_file
+
+    return load_file(next(find_files(ON_THE_HUB))[0][0])
+
+
+@pytest.mark.parametrize("prefix", ["model.", "module.backbone._orig_mod."])
+def test_a_wrapped_checkpoint_with_its_own_head_loads_whole(
+    prefix, resnet18_weights, backbones, photos, embed, tmp_path
+):
+    state = resnet18_weights | {"fc.1.weight": torch.ones(3), "loss.weight": torch.ones(3)}
+    torch.save({"state_dict": {prefix + key: state[key] for key in state}}, tmp_path / "a.pth")
+    entry = Backbone(library="timm", model="resnet18.tv_in1k", weights=f"{tmp_path}/a.pth")
+    found, expected = (
+        embed(e, photos[:1], precision="exact") for e in (entry, backbones["resnet"])
+    )
+    np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize(
+    ("model", "change", "message"),
+    [
+        ("resnet34", dict, r"lacks \d+ .* layer1\.2"),
+        ("resnet18", lambda s: {f"student.{key}": s[key] for key in s}, "lacks"),
+        ("resnet18", lambda s: {key: s[key] for key in s if "running" not in key}, "running_mean"),
+        ("resnet18", lambda s: s | {"layer1.2.conv1.weight": torch.ones(1)}, "no place for 1"),
+        ("resnet18", lambda s: {}, "no weights"),
+    ],
+)
+def test_a_checkpoint_that_fits_in_part_is_refused(
+    model, change, message, resnet18_weights, tmp_path
+):
+    torch.save(change(resnet18_weights), tmp_path / "a.pth")
+    with pytest.raises(NewkindError, match=message):
+        _ = Embedder(
+            Backbone(library="timm", model=model, weights=f"{tmp_path}/a.pth"), EXACT
+        ).record
+
+
+def test_a_model_folder_must_fit_too(tmp_path):
+    checkpoint, config = next(find_files(ON_THE_HUB))[0]
+    (tmp_path / checkpoint.name).symlink_to(checkpoint)
+    (tmp_path / config.name).write_text(config.read_text().replace("resnet18", "resnet34"))
+    with pytest.raises(NewkindError, match="lacks"):
+        _ = Embedder(Backbone(library="timm", model=f"local-dir:{tmp_path}"), EXACT).record
+
+
+def test_every_tag_keeps_the_activation_of_its_weights(monkeypatch, tmp_path):
+    import open_clip
+
+    def stop(name, **options):
+        raise StopIteration(open_clip.get_model_config(name) | options)
+
+    monkeypatch.setattr(open_clip, "create_model_from_pretrained", stop)
+    quick = set()
+    for name, tag in open_clip.list_pretrained():
+        with pytest.raises(StopIteration) as built:
+            load_model(Backbone(library="open_clip", model=name, weights=tag), [tmp_path])
+        if built.value.value.get("quick_gelu"):
+            quick.add((name, tag))
+    assert {("roberta-ViT-B-32", "laion2b_s12b_b32k"), ("RN50", "openai")} < quick
+    assert ("ViT-B-32", "laion2b_s34b_b79k") not in quick
 
 
 def test_open_clip_needs_weights():

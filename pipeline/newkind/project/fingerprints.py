@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from newkind.backbones.weights import local_files
+from newkind.backbones import local_files
 from newkind.datasets.readers.folders import is_image
 from newkind.params.schema import Params, TableView
 from newkind.project.code import code_fingerprint

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from newkind.backbones import embed_names
-from newkind.backbones.weights import checksum
+from newkind.backbones import checksum, embed_names
 from newkind.datasets.readers.tables import check_same_columns
 from newkind.errors import NewkindError
 from newkind.params.schema import Params

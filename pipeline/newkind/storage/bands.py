@@ -29,7 +29,8 @@ def from_bands(
     """An 8-bit image from (height, width) or (height, width, bands) numbers.
 
     One or two bands are grey, and more are red, green and blue. The next band is alpha if it
-    looks like a mask. Any others, such as near infrared, are left out.
+    looks like a mask. Any others, such as near infrared, are left out. The image keeps
+    `values` as `info["measurements"]`.
 
     Parameters
     ----------
@@ -45,7 +46,9 @@ def from_bands(
         alpha = _to_bytes(values[..., n_colours, None], None, None)
         if _is_mask(alpha):
             pixels = np.concatenate([pixels, alpha], axis=2)
-    return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    image.info["measurements"] = values
+    return image
 
 
 def open_measurements(data: bytes) -> Image.Image | None:
@@ -99,7 +102,7 @@ def _open_png(data: bytes) -> Image.Image:
     image = from_bands(values[..., :n_colours], white=white)
     if values.shape[2] > n_colours:  # In a PNG this band can only be alpha.
         image.putalpha(from_bands(values[..., n_colours]))
-    image.info = {key: value for key, value in header.info.items() if key != "transparency"}
+    image.info |= {key: value for key, value in header.info.items() if key != "transparency"}
     return image
 
 
@@ -151,9 +154,9 @@ def _sensor_white(counts: np.ndarray) -> int:
     # Tools mark dead or missing pixels with the top value, whatever the sensor's depth.
     levels = np.flatnonzero(present[:-1])
     if len(levels) <= 2:  # a flat frame or a mask, which says nothing of a sensor
-        needed = int(counts.max())
-    else:  # Bytes that were scaled up keep their step, however dark the picture is.
-        needed = max(levels[-1], 255 * np.gcd.reduce(levels))
+        levels = np.array([1, counts.max()], int)
+    # Bytes that were scaled up keep their step, however dark the picture is.
+    needed = max(levels[-1], 255 * np.gcd.reduce(levels))
     return next((2**bits - 1 for bits in _SENSOR_BITS if needed < 2**bits), 65535)
 
 

@@ -29,7 +29,7 @@ def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
     """None if the profile is sRGB by any name, or is damaged, or was made for another mode."""
     try:
         source, target = io.BytesIO(profile), ImageCms.createProfile("sRGB")
-        transform = ImageCms.buildTransform(source, target, mode, "RGB")  # type: ignore[arg-type]
+        transform = ImageCms.buildTransform(source, target, mode, "RGB")
     except ImageCms.PyCMSError:
         return None
     colours = Image.frombytes(mode, (256, 1), np.random.default_rng(0).bytes(256 * len(mode)))

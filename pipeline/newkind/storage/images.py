@@ -4,6 +4,7 @@ import hashlib
 import io
 import logging
 import os
+import re
 import struct
 import warnings
 from collections.abc import Iterator
@@ -11,8 +12,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
 from pi_heif import register_heif_opener
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from newkind.errors import NewkindError
 from newkind.storage.bands import from_bands, open_measurements
@@ -30,6 +31,8 @@ _FORMATS = {
     "PPM": (".ppm", ".pgm", ".pbm"),
 }
 SUFFIXES = frozenset(suffix for suffixes in _FORMATS.values() for suffix in suffixes)
+_JPEGS = ("JPEG", "MPO")
+_JPEG_SEGMENT = re.compile(rb"\xff([\xc0-\xfe])(..)", re.DOTALL)  # its marker and its length
 MAX_PIXELS = 250_000_000  # the largest phone sensors have 200 million
 
 register_heif_opener()
@@ -55,6 +58,30 @@ def inspect_image(path: str | os.PathLike[str]) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
+def identify_image(path: str | os.PathLike[str]) -> tuple[str, str]:
+    """`inspect_image`'s digest of the file, and one of its picture, which tagging leaves alone."""
+    data = read_bytes(path)
+    with _explained():
+        image = _decode(data, min_size=1)
+        if image.format in _JPEGS:
+            picture = _without_metadata(data)
+        else:
+            stored = image.convert("RGBA") if image.palette else image
+            values = np.asarray(image.info.get("measurements", stored))
+            picture = str(values.shape).encode() + values.tobytes()
+    return hashlib.sha256(data).hexdigest(), hashlib.sha256(picture).hexdigest()
+
+
+def _without_metadata(jpeg: bytes) -> bytes:
+    """The tables and scans of the first frame, without its APPn and comment segments."""
+    kept, at = [], 2
+    while (segment := _JPEG_SEGMENT.search(jpeg, at)) and segment[1] != b"\xda":  # the first scan
+        at = segment.start(2) + int.from_bytes(segment[2])
+        if segment[1] < b"\xe0":
+            kept.append(jpeg[segment.start() : at])
+    return b"".join([*kept, jpeg[segment.start() if segment else at :].partition(b"\xff\xd9")[0]])
+
+
 def open_image(data: bytes, min_size: int | None = None) -> Image.Image:
     """The first frame, upright and in RGB.
 
@@ -78,7 +105,7 @@ def _decode(data: bytes, min_size: int | None) -> Image.Image:
         return measured
     image = Image.open(io.BytesIO(data), formats=list(_FORMATS))
     # Other formats answer `draft` with an embedded thumbnail, which may be another picture.
-    if min_size and image.format in ("JPEG", "MPO"):
+    if min_size and image.format in _JPEGS:
         image.draft(None, (min_size, min_size))
         image.decodermaxblock = len(data)  # in one piece, it decodes a tenth faster
     image.load()

@@ -20,11 +20,15 @@ class Graph:
         self._constants: list[onnx.TensorProto] = []
 
     def __call__(self, operator: str, *inputs: Any, **attributes: Any) -> str:
+        return self.several(1, operator, *inputs, **attributes)[0]
+
+    def several(self, n_outputs: int, operator: str, *inputs: Any, **attributes: Any) -> list[str]:
+        """The same, for an operator with several outputs."""
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
-        output = f"{operator}{len(self._nodes)}"
+        outputs = [f"{operator}{len(self._nodes)}.{number}" for number in range(n_outputs)]
         domain = "com.microsoft" if operator in _RUNTIME_OWN else None
-        self._nodes.append(helper.make_node(operator, names, [output], domain=domain, **attributes))
-        return output
+        self._nodes.append(helper.make_node(operator, names, outputs, domain=domain, **attributes))
+        return outputs
 
     def _constant(self, value: Any) -> str:
         array = np.asarray(value)

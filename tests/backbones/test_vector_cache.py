@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -5,8 +6,8 @@ import sys
 import numpy as np
 import pytest
 
-from newkind.backbones import Embedder
-from newkind.backbones.cache import Memo
+from newkind.backbones import Embedder, provenance
+from newkind.backbones.cache import VectorCache
 from newkind.errors import NewkindError
 from newkind.params.extraction import Backbone, Extraction
 
@@ -98,8 +99,8 @@ def test_a_killed_run_resumes_and_concurrent_runs_agree(photos, embed, cache):
 
 
 def test_a_full_disk_is_explained_and_loses_nothing(monkeypatch):
-    memo, connect = Memo("test"), sqlite3.connect
-    memo.put(["kept"], np.ones((1, 512)))
+    vectors, connect = VectorCache("test"), sqlite3.connect
+    vectors.put(["kept"], np.ones((1, 512)))
 
     def on_a_small_disk(*arguments, **options):
         db = connect(*arguments, **options)
@@ -109,12 +110,47 @@ def test_a_full_disk_is_explained_and_loses_nothing(monkeypatch):
     monkeypatch.setattr(sqlite3, "connect", on_a_small_disk)
     keys = [str(number) for number in range(200)]
     with pytest.raises(NewkindError, match=r"disk is full.*NEWKIND_CACHE"):
-        memo.put(keys, np.ones((200, 512)))
-    assert memo.absent(["kept", *keys]) == keys
+        vectors.put(keys, np.ones((200, 512)))
+    assert vectors.absent(["kept", *keys]) == keys
 
 
-def test_a_damaged_memo_is_named(cache):
-    Memo("test").put(["a"], np.ones((1, 4)))
+def test_a_damaged_file_is_named(cache):
+    VectorCache("test").put(["a"], np.ones((1, 4)))
     (cache / "vectors/test.sqlite").write_bytes(b"damaged" * 100)
     with pytest.raises(NewkindError, match=r"test\.sqlite.*delete it"):
-        Memo("test").absent(["a"])
+        VectorCache("test").absent(["a"])
+
+
+def test_a_damaged_vector_is_computed_again(photos, embed, cache):
+    expected = embed(SMALL_RESNET, photos)
+    (file,) = (cache / "vectors").iterdir()
+    sound = expected[2].tobytes()
+    file.write_bytes(file.read_bytes().replace(sound, sound[:99] + b"\x7f" + sound[100:]))
+    for computed in (1, 0):
+        embedder = Embedder(SMALL_RESNET, FAST)
+        np.testing.assert_array_equal(next(embedder.embed(photos)), expected)
+        assert embedder.computed == computed
+
+
+def test_changed_code_or_libraries_retire_the_vectors(photos, tmp_path, monkeypatch):
+    def computed():
+        embedder = Embedder(SMALL_RESNET, Extraction(precision="exact", device="cpu"))
+        monkeypatch.setattr("newkind.backbones.embedder.software", provenance.software.__wrapped__)
+        list(embedder.embed(photos[:1]))
+        return embedder.computed
+
+    copy = shutil.copytree(provenance._PACKAGE, tmp_path / "newkind")
+    monkeypatch.setattr(provenance, "_PACKAGE", copy)
+    assert (computed(), computed()) == (1, 0)
+    for name in ("storage/colour.py", "backbones/preprocessing.py", "backbones/onnx/new.py"):
+        (copy / name).write_text("changed = True")
+        assert computed() == 1
+    monkeypatch.setattr(provenance, "version", lambda library: "99")
+    assert computed() == 1
+
+
+def test_every_module_that_decodes_counts_as_the_extractors_code():
+    code = "import sys, newkind.storage.images; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    used = {name.split(".", 1)[1] for name in modules if name.startswith("newkind.storage.")}
+    assert {f"{name.replace('.', '/')}.py" for name in used} == set(provenance._DECODERS)
