@@ -59,6 +59,8 @@ def from_text(cell: str) -> str:
 
 def tidy(name: str) -> str:
     """A name with plain, single, inner spaces, and accents as one character, unlike macOS's."""
+    if name.isascii() and name.isprintable() and " " not in name:  # as most cells are
+        return name
     visible = re.sub("[\0\u200b\ufeff]", "", name)
     return unicodedata.normalize("NFC", re.sub(r"[^\S\n]+", " ", visible).strip())
 

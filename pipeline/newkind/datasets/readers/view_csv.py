@@ -91,7 +91,7 @@ class _Numbers:
         self._points |= "." in text
         plain = text.replace(",", ".").split("\0") if "," in text else cells
         try:
-            vector = np.array(plain, np.float32)
+            vector = np.fromiter(map(float, plain), np.float32, len(plain))
         except ValueError:
             vector = np.array([self._typed(line, *cell) for cell in enumerate(cells)], np.float32)
         if "," in text and self._only_thousands:
@@ -192,7 +192,7 @@ def _header_and_data(rows: Iterator[Row]) -> tuple[list[str], Iterator[Row]]:
         return [*cells[at : at + 1], *cells[skip:at], *cells[at + 1 :]] or [""]
 
     def repeats_header(cells: list[str]) -> bool:
-        return all(clean(cell) == name for cell, name in zip(cells, first, strict=False))
+        return clean(cells[0]) == first[0] and list(map(clean, cells)) == first
 
     below = (row for row in chain(top[start:], rows) if not repeats_header(row.cells))
     return id_first(first), (Row(line, id_first(cells)) for line, cells in below)
