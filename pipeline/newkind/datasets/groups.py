@@ -1,11 +1,54 @@
 """Groups of samples that must stay on one side of every split."""
 
+import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+
+from newkind.arrays import as_views, read_rows
+from newkind.datasets.bursts import find_bursts
+
+TWINS = "values-"  # starts the name of a group of identical table rows, which no user gave
+
+
+def sample_groups(samples: pd.DataFrame, views: Any) -> np.ndarray:
+    """A name for each sample's group: the one that the user gave, or else that of its burst.
+
+    Parameters
+    ----------
+    samples : DataFrame
+        n rows of a ledger, in any order: `id`, `path`, `row`, `label`, `group` and `taken`. Rows
+        that share an id, as an image's crops do, are grouped like the first of them.
+    views : (n, d) array, or a list or dict of them
+        The vectors of these rows.
+
+    Returns
+    -------
+    (n,) array of str. A burst is named after the least id in it, and a lone image after its own.
+    """
+    samples = samples.reset_index(drop=True)
+    given = (samples.group != "") & ~samples.group.str.startswith(TWINS)
+    rest = samples[~given].drop_duplicates("id")
+    rest = rest.loc[(rest.path + "#" + rest.row).map(_natural).sort_values(kind="stable").index]
+    times = pd.to_datetime(rest.get("taken", rest.id.str[:0]), errors="coerce", format="ISO8601")
+    bursts = find_bursts(
+        {name: read_rows(name, view)[rest.index] for name, view in as_views(views).items()},
+        rest.label.to_numpy(),
+        rest.path.where(rest.row != "", rest.path.str.replace("[^/]*$", "", regex=True)).to_numpy(),
+        (times - times.min()).dt.total_seconds().to_numpy() if times.notna().any() else None,
+    )
+    names = rest.id.groupby(join_groups(bursts, rest.group)).transform("min")
+    found = samples.id.map(dict(zip(rest.id, names, strict=True)))
+    return np.where(given, samples.group, found).astype(object)
+
+
+def _natural(name: str) -> str:
+    """A key by which IMG_9 sorts before IMG_10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
 
 
 def join_groups(*groupings: Sequence[str] | np.ndarray | pd.Series) -> np.ndarray:

@@ -12,6 +12,7 @@ import h5py
 import numpy as np
 
 from newkind.arrays import blocks, read_rows
+from newkind.datasets.groups import TWINS
 from newkind.datasets.readers.variables import interpret, is_matrix
 from newkind.datasets.readers.view_csv import read_view_csv
 from newkind.datasets.vocabulary import LABEL_WORDS, plain_number
@@ -68,7 +69,7 @@ class Table:
 
     def twins(self) -> list[str]:
         """For each row, a name that it shares with the rows of equal values, whatever their ids."""
-        return [f"values-{digest.hexdigest()[:16]}" for digest in self._hashes]
+        return [TWINS + digest.hexdigest()[:16] for digest in self._hashes]
 
     @cached_property
     def _hashes(self) -> list[Any]:
