@@ -5,11 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from newkind.discovery import Discoverer
+    from newkind.inference import load
     from newkind.learning import IncrementalClassifier
 
-__all__ = ["Discoverer", "IncrementalClassifier"]
+__all__ = ["Discoverer", "IncrementalClassifier", "load"]
 
-_HOMES = {"Discoverer": "newkind.discovery", "IncrementalClassifier": "newkind.learning"}
+_HOMES = {
+    "Discoverer": "newkind.discovery",
+    "IncrementalClassifier": "newkind.learning",
+    "load": "newkind.inference",
+}
 
 
 def __getattr__(name: str) -> Any:

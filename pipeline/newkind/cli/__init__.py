@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 
 Images = Annotated[list[Path], Argument(help="Images, or folders to search for them.")]
+Model = Annotated[Path | None, Option(help="A snapshot file. [default: the project's last]")]
 
 
 @app.command()
@@ -64,11 +65,20 @@ def embed(
 
 
 @app.command()
-def predict(paths: Images, out: Annotated[Path, Option(help="The CSV file to write.")]) -> None:
-    """Classify images with the last session's snapshot."""
-    from newkind.cli.images import predict_images
+def predict(
+    paths: Images,
+    out: Annotated[Path | None, Option(help="The CSV file to write. [default: print]")] = None,
+    model: Model = None,
+    top: Annotated[int, Option(min=1, help="How many guesses to give for each image.")] = 1,
+    sort_into: Annotated[Path | None, Option(help="Copy into a folder for each class.")] = None,
+    link: Annotated[bool, Option("--link", help="Sort as symbolic links, not copies.")] = False,
+) -> None:
+    """Classify images."""
+    from newkind.cli.predicting import predict_images
 
-    predict_images(paths, out)
+    if link and not sort_into:
+        raise NewkindError("--link says how to sort. Add --sort-into DIR, or leave it out.")
+    predict_images(paths, out, model, top, sort_into, link)
 
 
 @app.command()

@@ -42,4 +42,4 @@ class Extraction(Section):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     engine: Literal["local", "ray"] = "local"
     # Batches in progress at once. By default, enough for every core of the machine or cluster.
-    workers: int | None = Field(None, ge=1)
+    workers: int | None = Field(default=None, ge=1, description="a whole number of at least 1")

@@ -1,0 +1,80 @@
+"""The snapshot that `predict` and `export` use, and the places where they may write."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from newkind.errors import NewkindError
+from newkind.inference.predictor import weights_folders
+from newkind.learning import IncrementalClassifier
+from newkind.params.extraction import Extraction
+from newkind.params.file import PARAMS, load_params
+from newkind.params.schema import Params
+from newkind.project.classifier import load_classifier
+from newkind.project.root import find_project
+from newkind.storage import layout
+
+
+class Chosen(NamedTuple):
+    """A snapshot, and what is needed to run it."""
+
+    classifier: Any
+    extraction: Extraction
+    folders: list[Path]  # where the paths of its local weights may start
+    root: Path | None = None  # the project, if this is its last snapshot
+
+
+def choose_snapshot(file: Path | None) -> Chosen:
+    """The snapshot `file`, which needs no project, or else the last one of the project here."""
+    root, params = _project(required=file is None)
+    chain = params.chain if params else []
+    own = {(root / layout.snapshot(session)).resolve(): session for session in chain}
+    if file and file.resolve() not in own:
+        return Chosen(IncrementalClassifier.load(file), Extraction(), weights_folders(file))
+    assert params
+    params.require_sessions()
+    session = own[file.resolve()] if file else chain[-1]
+    classifier = load_classifier(params, session, root)
+    if classifier is None:
+        raise NewkindError("No class has been learnt yet. Name some, then run `dvc repro`.")
+    # Predictions run on this machine, whatever a cluster does for the pipeline.
+    local = {"device", "workers"} if params.extract.engine == "local" else set()
+    extraction = Extraction(**params.extract.model_dump(include=local))
+    return Chosen(classifier, extraction, [root], root if session == chain[-1] else None)
+
+
+def check_output(out: Path, suffixes: tuple[str, ...]) -> Path:
+    """Refuse, before the long work, a name that would overwrite an image or a project's input."""
+    if out.suffix.lower() not in suffixes or out.is_dir():
+        raise NewkindError(f"--out is {out}. Name a file that ends in {suffixes[0]}.")
+    root, params = _project(required=False)
+    if params:
+        inputs = [path for s in params.sessions.values() for path in (s.data, s.labels) if path]
+        files = {(root / path).resolve() for path in (*inputs, layout.NAMES, layout.DISMISSED)}
+        if out.resolve() in files or out.resolve().parent == (root / layout.ACCEPTED).resolve():
+            raise NewkindError(f"{out} is one of the project's inputs. Give --out another name.")
+    return out.absolute()
+
+
+def check_sorting_folder(folder: Path) -> None:
+    """Refuse a session's folder, where the model's guesses would be read as a person's labels."""
+    root, params = _project(required=False)
+    for name, session in params.sessions.items() if params else ():
+        if session.data and folder.resolve().is_relative_to((root / session.data).resolve()):
+            raise NewkindError(
+                f"{folder} is part of the session {name!r}, which would learn from the copies. "
+                "Sort into another folder."
+            )
+
+
+def _project(required: bool) -> tuple[Path, Params | None]:
+    root = find_project()
+    if required and not root:
+        raise NewkindError(
+            f"There is no {PARAMS} here or above. Change to your project's folder, "
+            "or name a snapshot with --model."
+        )
+    if root:
+        with suppress(*() if required else (NewkindError,)):  # It may be another tool's file.
+            return root, load_params(root / PARAMS)
+    return Path(), None
