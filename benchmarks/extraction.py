@@ -2,7 +2,7 @@
 
     NEWKIND_TEST_DATA=... python benchmarks/extraction.py [--accuracy]
 
-Every measurement runs in a process of its own, with an empty memo. Rates leave out loading the
+Every measurement runs in a process of its own, with an empty cache. Rates leave out loading the
 model, on both sides. `--accuracy` instead fits on one precision's vectors and tests on the other's.
 """
 
@@ -23,6 +23,7 @@ import numpy as np
 from PIL import Image
 
 from newkind.backbones import Embedder, Request
+from newkind.datasets.readers.folders import find_images
 from newkind.params.extraction import Backbone, Extraction
 from newkind.storage.features import write_features
 from newkind.storage.images import inspect_image
@@ -33,18 +34,33 @@ BACKBONES = {
 }
 
 
-def plain_loop(backbone, paths, out):
-    """Batches of 32 in fp32 on all cores, as the libraries' own examples have it."""
+def unpack(dataset, folder):
+    """The photos of a dataset's part, as `train/<class>/` and `test/<class>/` files."""
+    with tarfile.open(
+        Path(os.environ["NEWKIND_TEST_DATA"], f"images/{dataset}-part.tar.gz")
+    ) as tar:
+        tar.extraction_filter = getattr(tarfile, "data_filter", None)
+        tar.extractall(folder / dataset)
+    return find_images([folder / dataset])[0]
+
+
+def plain_model(backbone):
+    """The library's own fp32 network, and its transform."""
     import open_clip
     import timm
-    import torch
 
     if backbone.library == "open_clip":
         model, transform = open_clip.create_model_from_pretrained(backbone.model, backbone.weights)
-        encode = model.eval().encode_image
-    else:
-        encode = timm.create_model(backbone.model, pretrained=True, num_classes=0).eval()
-        transform = timm.data.create_transform(**timm.data.resolve_model_data_config(encode))
+        return model.eval().encode_image, transform
+    model = timm.create_model(backbone.model, pretrained=True, num_classes=0).eval()
+    return model, timm.data.create_transform(**timm.data.resolve_model_data_config(model))
+
+
+def plain_loop(backbone, paths, out):
+    """Batches of 32 on all cores, as the libraries' own examples have it."""
+    import torch
+
+    encode, transform = plain_model(backbone)
 
     @torch.inference_mode()
     def embed(batch):
@@ -152,18 +168,14 @@ def accuracy(photos):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--accuracy", action="store_true", help="uses and fills your own memo")
+    parser.add_argument("--accuracy", action="store_true", help="uses and fills your own cache")
     parser.add_argument("--images", type=int, default=512, help="how many small photos to time")
     options = parser.parse_args()
     if "NEWKIND_TEST_DATA" not in os.environ:
         parser.error("NEWKIND_TEST_DATA must name the folder with images/grocery-part.tar.gz")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        with tarfile.open(
-            Path(os.environ["NEWKIND_TEST_DATA"], "images/grocery-part.tar.gz")
-        ) as tar:
-            tar.extractall(folder / "photos", filter="data")
-        photos = sorted((folder / "photos").rglob("*.jpg"))
+        photos = unpack("grocery", folder)
         if options.accuracy:
             accuracy(photos)
         else:

@@ -35,7 +35,8 @@ def test_clip_vectors_match_the_published_features(backbones, real_data, embed, 
 
     with tarfile.open(real_data / "images/cifar100-part.tar.gz") as archive:
         members = [member for member in archive if member.name.endswith(".png")][::420]
-        archive.extractall(tmp_path, members, filter="data")
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        archive.extractall(tmp_path, members)
     paths = sorted(tmp_path.rglob("*.png"))
     with h5py.File(real_data / "features/cifar100.h5") as file:
         rows = {path: row for row, path in enumerate(file["path"].asstr()[()])}
