@@ -61,7 +61,7 @@ def test_predict_uses_the_snapshots_backbones_and_keeps_names_as_text(project):
     output = project.run("newkind", "predict", "photos/base", "--out", "out.csv")
     assert "broken.png: the file is empty" in output
     rows = project.table("out.csv")
-    assert list(rows[0]) == ["path", "label", "best_guess", "confidence", "unknown"]
+    assert ",".join(rows[0]) == "path,label,best_guess,confidence,unknown,unknown_score"
     assert len(rows) == 76
     assert "'=1+1" in {row["label"] for row in rows}
     assert all(
