@@ -1,4 +1,4 @@
-# index -> extract -> learn (chained) -> discover -> evaluate -> report
+# check -> scan -> index -> extract -> learn (chained) -> discover -> evaluate -> report
 # Sessions and views come from params.yaml, so this file needs no edits.
 
 stages:
@@ -30,18 +30,29 @@ stages:
         - data/datasets/${item}
         - data/prepared/${item}.txt
 
+  scan:
+    foreach: ${sessions}
+    do:
+      desc: List a session's samples, with their hashes and the labels that they were given
+      cmd: newkind stage scan ${key}
+      deps:
+        - data/fingerprints/scan/${key}.txt
+        - data/prepared
+      outs:
+        - data/listings/${key}.csv
+
   index:
     foreach: ${sessions}
     do:
-      desc: Hash a session's samples, and part pixels from labels and truth
+      desc: Apply corrections and decisions, and part pixels from labels and truth
       cmd: newkind stage index ${key}
       deps:
-        - data/fingerprints/index/${key}.txt
-        - data/prepared
+        - data/listings/${key}.csv
         - data/manifests/${item.after}/ledger.csv
+        - data/manifests/${item.after}/waiting.csv
+        - data/fingerprints/index.txt
       params:
         - sessions.${key}
-        - protocol
         - index
       outs:
         - data/manifests/${key}

@@ -155,7 +155,6 @@ def test_broken_files_are_listed_and_shift_no_label():
     ("files", "message"),
     [
         ([], "no images in p"),
-        (["p/1.png"], "first session needs labels"),
         (["p/train/cat/1.png", "p/test/Cat/1.png"], "only in letter case"),
     ],
 )

@@ -76,7 +76,14 @@ class Project:
         self.run("git", "commit", "--quiet", "--message", "Results")
 
     def files(self, *folders):
-        folders = folders or ("data/manifests", "data/truth", "features", "models", "reports")
+        folders = folders or (
+            "data/listings",
+            "data/manifests",
+            "data/truth",
+            "features",
+            "models",
+            "reports",
+        )
         found = (file for folder in folders for file in (self / folder).rglob("*"))
         return {str(f.relative_to(self.root)): f.read_bytes() for f in found if f.is_file()}
 

@@ -49,7 +49,7 @@ def test_check_finds_problems_before_the_long_work(project, digits):
     (more / "train/raw").mkdir()
     (more / "train/raw/1.CR2").touch()
     output = project.run("newkind", "check", fails=True)
-    for problem in ("'three' and 'threes'", "two labels", "copy of a test image", "train/raw"):
+    for problem in ("rename-class threes three", "two labels", "copy of a test image", "train/raw"):
         assert problem in output
 
     project.set("sessions.more.refit", ["zwei"])

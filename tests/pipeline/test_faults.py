@@ -18,6 +18,7 @@ main()
 
 STAGES = {
     "init": "models/init.h5",
+    "scan more": "data/listings/more.csv",
     "index more": "data/manifests/more/samples.csv",
     "extract more resnet18": "features/more/resnet18.h5",
     "learn more": "models/more.h5",
@@ -56,6 +57,7 @@ def test_image_that_changed_since_index_is_refused(project, digits):
     image = project / "photos/more/unlabelled/new.png"
     first, second = sorted((digits / "test/8").iterdir())[:2]
     image.write_bytes(first.read_bytes())
+    project.run("newkind", "stage", "scan", "more")
     project.run("newkind", "stage", "index", "more")
     image.write_bytes(second.read_bytes())
     assert "changed" in project.run("newkind", "stage", "extract", "more", "resnet18", fails=True)

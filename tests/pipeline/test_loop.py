@@ -66,7 +66,7 @@ def test_dismissed_images_stay_away_and_a_learnt_name_refits_its_class(project):
     rows = project.table("data/names.csv")
     rows[0]["action"], rows[-1]["name"] = "dismiss", "three"
     write_table(project / "data/names.csv", rows)
-    assert "refits the learnt classes three" in project.run("newkind", "accept")
+    assert "adds to the learnt classes three" in project.run("newkind", "accept")
     project.set("discover.n_clusters", "auto")
     assert "unused" not in project.run("dvc", "repro", "discover")
     remaining = {row["id"] for row in project.table("reports/discovery/members.csv")}

@@ -36,7 +36,13 @@ def test_appending_a_session_leaves_earlier_ones_alone(project, digits):
     place(digits / "train/5", project / "photos/third/five", slice(2))
     project.run("newkind", "add-session", "third", "photos/third")
     ran, _ = project.repro()
-    own = {"index@third", "extract@third-clip-vit-b32", "extract@third-resnet18", "learn@third"}
+    own = {
+        "scan@third",
+        "index@third",
+        "extract@third-clip-vit-b32",
+        "extract@third-resnet18",
+        "learn@third",
+    }
     assert ran == own | LAST
     assert earlier.items() <= project.files("features", "models").items()
 

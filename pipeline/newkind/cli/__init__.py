@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from newkind.cli import sessions
 from newkind.errors import NewkindError
 
 app = typer.Typer(
@@ -31,25 +32,18 @@ def init(folder: Annotated[Path, Argument(help="It may already hold your photos.
     print(f"Made the project {folder}. There, run: newkind add-session first FOLDER_OF_PHOTOS")
 
 
-@app.command()
-def add_session(
-    name: str,
-    data: Annotated[Path, Argument(help="A folder of images, a label CSV, or a table of views.")],
-    labels: Annotated[Path | None, Option(help="A CSV with the columns path and label.")] = None,
-    refit: Annotated[list[str] | None, Option(help="An earlier class to learn again.")] = None,
-) -> None:
-    """Append a session to params.yaml."""
-    from newkind.cli.sessions import add_session
-
-    add_session(name, data, labels, refit or [])
+app.add_typer(sessions.app)
 
 
 @app.command()
 def check() -> None:
     """Check parameters and data, and estimate the time."""
-    from newkind.cli.check import check_project
+    from newkind.project.inspection import inspect_project
+    from newkind.project.root import project_root
 
-    check_project()
+    os.chdir(project_root())
+    for line in inspect_project():
+        print(line)
 
 
 @app.command()
@@ -79,25 +73,6 @@ def predict(
     if link and not sort_into:
         raise NewkindError("--link says how to sort. Add --sort-into DIR, or leave it out.")
     predict_images(paths, out, model, top, sort_into, link)
-
-
-@app.command()
-def names() -> None:
-    """Write data/names.csv, for naming the clusters in a spreadsheet."""
-    from newkind.cli.naming import write_names
-
-    write_names()
-
-
-@app.command()
-def accept(
-    file: Annotated[Path | None, Argument(help="[default: data/names.csv]")] = None,
-    name: Annotated[str | None, Option(help="[default: named-1, named-2, ...]")] = None,
-) -> None:
-    """Turn the named clusters into the next session."""
-    from newkind.cli.naming import accept_names
-
-    accept_names(file, name)
 
 
 @app.command()

@@ -6,13 +6,13 @@ from typing import Any, get_args
 
 from ruamel.yaml import YAML
 
-from newkind.cli.sessions import from_root, use_table_views
 from newkind.datasets.readers.tables import read_table
 from newkind.errors import NewkindError, suggest
 from newkind.params.file import editing_params, load_params, one_line
 from newkind.params.schema import BuiltIn
 from newkind.params.sessions import INIT
 from newkind.project.root import project_root
+from newkind.project.sessions import from_root, use_table_views
 
 PAPER_CROPS = 10
 

@@ -1,97 +1,104 @@
-"""Appending a session to params.yaml."""
+"""The commands that change a project's sessions and classes. Each prints what it changed."""
 
-import os
-import re
-from collections.abc import Sequence
 from contextlib import chdir
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
-from newkind.datasets.listing import check_source, is_table
-from newkind.datasets.readers import folders, tables
-from newkind.datasets.readers.label_files import read_label_file
-from newkind.errors import NewkindError
-from newkind.params.file import editing_params, load_params, one_line
-from newkind.params.sessions import INIT, NAME, Session, check_name
-from newkind.project.root import project_root
+from typer import Argument, Option, Typer
+
+app = Typer()
 
 
-def add_session(name: str, data: Path, labels: Path | None, refit: Sequence[str]) -> None:
-    root = project_root()
-    for path in filter(None, (data, labels)):
-        if not path.exists():
-            raise NewkindError(f"{path} does not exist. Check the path.")
-    if data.is_file() and not tables.is_table_file(data):
-        if labels or data.suffix.lower() not in (".csv", ".tsv", ".txt"):
-            raise NewkindError(
-                f"{data} is neither a folder of images nor a .h5, .npz or .mat table. "
-                "Name the images' folder; unpack them first if this is an archive."
-            )
-        data, labels = _folder_of(data, root), data
-    elif labels is None and data.is_dir():
-        labels = next((f for f in data.iterdir() if f.name.lower() == tables.LABEL_FILE), None)
-    data, labels = (from_root(path, root) for path in (data, labels or data))
-
-    with chdir(root):
-        session = Session(after=INIT, data=data, labels=labels)
-        check_source(session)
-        views = list(tables.read_table(data, session.label_file).views) if is_table(session) else []
-        if not views:
-            folders.session_files(data)
-        with editing_params() as document:
-            if views and not document["sessions"]:
-                use_table_views(document, views)
-            append_session(document, name, data, labels, refit)
-    source = f", with the labels in {labels}" if session.label_file else ""
-    print(f"Added the session {name} from {data}{source}. Next: newkind check, then dvc repro")
-
-
-def append_session(
-    document: Any, name: str, data: Path, labels: Path, refit: Sequence[str] = ()
+@app.command()
+def add_session(
+    name: str,
+    data: Annotated[Path, Argument(help="A folder of images, a label file, or a table of views.")],
+    labels: Annotated[Path | None, Option(help="A file with the columns path and label.")] = None,
+    refit: Annotated[list[str] | None, Option(help="A frozen class to learn again.")] = None,
+    classes: Annotated[
+        str | None, Option(help="Names, with commas between, to guess until they have labels.")
+    ] = None,
 ) -> None:
-    check_name(name, "session")
-    if document["sessions"] is None:  # its last line was deleted
-        document["sessions"] = one_line({})
-    if name in document["sessions"]:
-        raise NewkindError(f"There is already a session named {name!r}. Choose another name.")
-    after = [INIT, *load_params().chain][-1]
-    entry = {"after": after, "data": data.as_posix(), "labels": labels.as_posix()}
-    document["sessions"][name] = one_line(entry | ({"refit": list(refit)} if refit else {}))
-    document["sessions"].fa.set_block_style()
+    """Append a session to params.yaml."""
+    from newkind.project.sessions import add_session
+
+    print(add_session(name, data, labels, refit or [], classes.split(",") if classes else []))
+    print("Next: newkind check, then dvc repro")
 
 
-def from_root(path: Path, root: Path) -> Path:
-    """Relative to the project, so that it can move, unless given in full and outside it."""
-    outside = path.is_absolute() and not path.is_relative_to(root)
-    return path if outside else Path(os.path.relpath(path, root))
+@app.command()
+def move_session(
+    name: str, data: Annotated[Path, Argument(help="Where its folder or table now is.")]
+) -> None:
+    """Follow a session's photos to another place."""
+    from newkind.project.sessions import move_session
+
+    _report(move_session(name, data))
 
 
-def _folder_of(label_file: Path, root: Path) -> Path:
-    """The deepest folder that holds every image that a label file names."""
-    names = [row.name.replace("\\", "/") for row in read_label_file(label_file)]
-    bases = (label_file.parent, Path(), Path(os.path.relpath(root)))
-    found = max(([b / name for name in names if (b / name).is_file()] for b in bases), key=len)
-    parents = [os.path.normpath(path.absolute().parent) for path in found]
-    folder = Path(os.path.commonpath(parents)) if found else label_file.parent
-    if found and not found[0].is_absolute():
-        folder = Path(os.path.relpath(folder))
-    if root.is_relative_to(folder.resolve()):
-        raise NewkindError(
-            f"The images of {label_file} are not in one folder of their own. Name their folder: "
-            f"newkind add-session NAME FOLDER --labels {label_file}"
-        )
-    return folder
+@app.command()
+def remove_session(name: str) -> None:
+    """Take a session out of the project. Its files stay."""
+    from newkind.project.sessions import remove_session
+
+    with _in_project():
+        _report(remove_session(name))
 
 
-def use_table_views(document: Any, views: list[str]) -> None:
-    """Make a table's views the project's, and let discovery see its whole pool."""
-    keys = [
-        view if NAME.fullmatch(view) else "v_" + re.sub(r"\W", "_", view, flags=re.A)
-        for view in views
-    ]
-    for key, view in zip(keys, views, strict=True):
-        if key not in document["backbones"]:
-            spelling = {} if key == view else {"name": view}
-            document["backbones"][key] = one_line({"library": "table", **spelling})
-    document["views"] = one_line(keys)
-    document["discover"]["pool"] = "all"
+@app.command()
+def archive(session: str) -> None:
+    """Keep a session's labels and vectors, so that its photos may go."""
+    from newkind.project.archive import archive_session
+
+    with _in_project():
+        _report(archive_session(session))
+
+
+@app.command()
+def rename_class(old: str, new: str) -> None:
+    """Rename a class in every session, or merge it into NEW if that exists."""
+    from newkind.project.classes import rename_class
+
+    with _in_project():
+        _report(rename_class(old, new))
+
+
+@app.command()
+def remove_class(name: str) -> None:
+    """Forget a class in every session. Its photos stay."""
+    from newkind.project.classes import remove_class
+
+    with _in_project():
+        _report(remove_class(name))
+
+
+@app.command()
+def names() -> None:
+    """Write data/names.csv, for naming the clusters in a spreadsheet."""
+    from newkind.project.naming import write_names
+
+    with _in_project():
+        print(write_names())
+
+
+@app.command()
+def accept(
+    file: Annotated[Path | None, Argument(help="[default: data/names.csv]")] = None,
+    name: Annotated[str | None, Option(help="[default: named-1, named-2, ...]")] = None,
+) -> None:
+    """Turn the named clusters into the next session."""
+    from newkind.project.naming import accept_names
+
+    source = file and file.absolute()
+    with _in_project():
+        _report(accept_names(source, name))
+
+
+def _in_project() -> chdir:
+    from newkind.project.root import project_root
+
+    return chdir(project_root())
+
+
+def _report(change: str) -> None:
+    print(f"{change}\nNext: dvc repro")

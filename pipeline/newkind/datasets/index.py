@@ -1,26 +1,34 @@
-"""From a session's files to its manifests, which keep pixels, labels and truth apart."""
+"""From a session's listing to its manifests, which keep pixels, labels and truth apart."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import pandas as pd
 
-from newkind.datasets.listing import Listing, Skip, list_session
+from newkind.datasets import decisions
+from newkind.datasets.class_names import check_spelling
+from newkind.datasets.listing import Listing, list_session
+from newkind.datasets.readers.samples import Skip
 from newkind.datasets.roles import assign_roles, extend_ledger
 from newkind.errors import NewkindError, suggest
 from newkind.params.protocol import Protocol
 from newkind.params.sessions import Indexing, Session
-from newkind.storage.manifests import LABELLED, POOL, TEST
+from newkind.storage.manifests import DISMISSED, LABELLED, POOL, TEST
+
+GONE = "a decision names it, but it is not among the photos"
 
 
 class Manifests(NamedTuple):
-    samples: pd.DataFrame  # id, path, row, crops: all that extraction sees
-    labels: pd.DataFrame  # id, label: the rows to learn from; the pool has no label
+    """What a session adds, and all that the next one needs to know."""
+
+    samples: pd.DataFrame  # id, path, row, crops, of new samples: all that extraction sees
+    labels: pd.DataFrame  # id, label, not: what is new to learn; the pool has no label
     truth: pd.DataFrame  # id, role, label: for scoring alone
     skipped: pd.DataFrame  # path, reason
     ledger: pd.DataFrame
+    waiting: pd.DataFrame  # decisions whose photos a later session may still bring
 
     def summary(self) -> str:
+        """The session's counts, in a line."""
         given = self.labels.label[self.labels.label != ""]
         return (
             f"{len(given)} labelled in {given.nunique()} classes, "
@@ -29,59 +37,121 @@ class Manifests(NamedTuple):
         )
 
 
+def no_decisions() -> pd.DataFrame:
+    """What waits before the first session."""
+    return pd.DataFrame(columns=decisions.COLUMNS, dtype=object)
+
+
 def index_session(
     session: Session, protocol: Protocol | None, options: Indexing, ledger: pd.DataFrame
 ) -> Manifests:
-    listing = list_session(session, protocol, ledger)
-    _check_readable(listing, session, options)
-    check_spelling([*ledger.label, *listing.samples.label])
-    # A protocol fixes its own split, and labels made from clusters are never test truth.
-    holdout = options if session.part is None and not session.is_accepted else None
-    samples, conflicts = assign_roles(listing.samples, ledger, holdout)
+    """Read a session's files, and index them after the samples of `ledger`."""
+    return index_listing(list_session(session, protocol), session, options, ledger, no_decisions())
 
-    labelled = samples.role == LABELLED
-    if ledger.empty and not labelled.any():
-        raise NewkindError(
-            f"The first session needs labels, and {session.data} gives none. "
-            "Put images into one subfolder per class, or give a label file."
-        )
+
+def index_listing(
+    listing: Listing,
+    session: Session,
+    options: Indexing,
+    ledger: pd.DataFrame,
+    waiting: pd.DataFrame,
+) -> Manifests:
+    """Give a session's samples their roles, and apply its decisions and those still `waiting`."""
+    _check_refit(session, ledger)
+    if session.is_accepted:
+        samples, skips = ledger.iloc[:0], list[Skip]()
+        after, decided = ledger, pd.concat([waiting, listing.samples], ignore_index=True)
+    else:
+        samples, skips = _with_roles(listing, session, options, ledger)
+        after, decided = extend_ledger(ledger, samples), waiting
+    found = decisions.locate(decided, after)
+    waiting, decided = decided[found.isna()], decided.assign(id=found)[found.notna()]
+    # This session's own labels are later than any decision that waited for their photos.
+    decided = decided[~decided.id.isin(samples.id[samples.label != ""])]
+    after = decisions.apply_decisions(after, decided)
+    check_spelling([*after.label, *samples.label])
+    if session.is_accepted:
+        gone = waiting.path[waiting.id.isin(listing.samples.id)].drop_duplicates()
+        skips = [Skip(path or str(session.labels), GONE) for path in gone]
+
+    new = samples[~samples.id.isin(ledger.id)]
+    labelled = new.role == LABELLED
+    crops = (labelled & (new.row == "")) * options.crops_for(new.label[labelled])
+    return Manifests(
+        samples=new[["id", "path", "row"]].assign(crops=crops),
+        labels=_news(ledger, after),
+        truth=_truth(samples, decided, after),
+        skipped=pd.DataFrame(skips, columns=Skip._fields),
+        ledger=after,
+        waiting=waiting,
+    )
+
+
+def _with_roles(
+    listing: Listing, session: Session, options: Indexing, ledger: pd.DataFrame
+) -> tuple[pd.DataFrame, list[Skip]]:
+    samples, absent = _as_known(listing.samples, ledger, session)
+    unreadable = listing.unreadable + absent
+    _check_readable(unreadable, len(samples), session, options)
+
+    names = samples.label.map(lambda label: session.rename.get(label, label)).astype(object)
+    removed = names.isna() & ~samples.hidden
+    samples = samples.assign(
+        label=names.fillna(samples.label).mask(removed, ""), test=samples.test & ~removed
+    )
+    check_spelling(samples.label)
+    dropped = samples.id[removed]
+    # A protocol fixes its own split.
+    samples, conflicts = assign_roles(samples, ledger, options if session.part is None else None)
+    samples.loc[samples.id.isin(dropped) & (samples.role == POOL), "role"] = DISMISSED
+    return samples, unreadable + conflicts + listing.ignored
+
+
+def _as_known(
+    samples: pd.DataFrame, ledger: pd.DataFrame, session: Session
+) -> tuple[pd.DataFrame, list[Skip]]:
+    """Re-tagged copies, and photos that are only named, take their place in the ledger."""
+    unread = samples.id == ""
+    found = decisions.locate(samples.assign(path=samples.path.where(unread, "")), ledger)
+    moved = found.notna() & (found != samples.id)
+    if moved.any():
+        samples, columns = samples.copy(), ["id", "path", "row", "picture"]
+        samples.loc[moved, columns] = ledger.set_index(ledger.id).loc[found[moved], columns].values
+    absent = samples.id == ""
+    reason = f"{session.labels} names it, but there is no such image"
+    return samples[~absent], [Skip(path, reason) for path in samples.path[absent]]
+
+
+def _news(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
+    """The rows to learn from that are new, or of which something new is known."""
+    columns = ["id", "role", "label", "not"]
+    rows = after[after.role.isin([LABELLED, POOL])][columns]
+    rows = rows.merge(before[columns], how="left", indicator="side")
+    return rows[rows.side == "left_only"][["id", "label", "not"]].sort_values("id")
+
+
+def _truth(samples: pd.DataFrame, decided: pd.DataFrame, ledger: pd.DataFrame) -> pd.DataFrame:
+    scored = samples[samples.role.isin([POOL, TEST]) & (samples.label != "")]
+    tested = decided.id.isin(ledger.id[ledger.role == TEST])
+    corrected = decided[tested & (decided.action == decisions.LABEL)].assign(role=TEST)
+    parts = [part[["id", "role", "label"]] for part in (scored, corrected)]
+    return pd.concat(parts).drop_duplicates("id", keep="last")
+
+
+def _check_refit(session: Session, ledger: pd.DataFrame) -> None:
     earlier = sorted(set(ledger.label) - {""})
     if name := min(set(map(str, session.refit)) - set(earlier), default=None):
         raise NewkindError(
             f"`refit` names {name!r}, which is not an earlier class. {suggest(name, earlier)}"
         )
-    crops = (labelled & (samples.row == "")) * options.crops_for(samples.label[labelled])
-    learnt = samples.assign(label=samples.label.where(labelled, ""))[samples.role != TEST]
-    scored = samples[samples.role.isin([POOL, TEST]) & (samples.label != "")]
-    return Manifests(
-        samples=samples[["id", "path", "row"]].assign(crops=crops),
-        labels=learnt[["id", "label"]],
-        truth=scored[["id", "role", "label"]],
-        skipped=pd.DataFrame(
-            listing.unreadable + conflicts + listing.ignored, columns=Skip._fields
-        ),
-        ledger=extend_ledger(ledger, samples),
-    )
 
 
-def _check_readable(listing: Listing, session: Session, options: Indexing) -> None:
-    faults = len(listing.unreadable)
-    total = len(listing.samples) + faults
-    if faults > options.max_unreadable * total:
-        examples = "".join(f"\n  {path}: {reason}" for path, reason in listing.unreadable[:10])
+def _check_readable(faults: list[Skip], usable: int, session: Session, options: Indexing) -> None:
+    total = usable + len(faults)
+    if len(faults) > options.max_unreadable * total:
+        examples = "".join(f"\n  {path}: {reason}" for path, reason in faults[:10])
         raise NewkindError(
-            f"{faults} of the {total} images of {session.data} cannot be used, more than "
+            f"{len(faults)} of the {total} images of {session.data} cannot be used, more than "
             f"index.max_unreadable ({options.max_unreadable:.0%}) allows. Mend or remove them, "
             f"or raise that limit.{examples}"
         )
-
-
-def check_spelling(labels: Iterable[str]) -> None:
-    """Refuse `Cat` beside `cat`, which may be one class or two. Single letters are two."""
-    spelling: dict[str, str] = {}
-    for label in dict.fromkeys(labels):
-        if len(label) > 1 and spelling.setdefault(label.casefold(), label) != label:
-            raise NewkindError(
-                f"The labels {spelling[label.casefold()]!r} and {label!r} differ only in letter "
-                "case. Spell them alike if they are one class, or give them different names."
-            )

@@ -1,5 +1,6 @@
 """A session's samples as the user gave them, with their content hashes."""
 
+import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,35 +12,44 @@ from tqdm import tqdm
 
 from newkind.datasets.benchmarks.protocol import Part, cut
 from newkind.datasets.benchmarks.shot_lists import listed_sessions
+from newkind.datasets.decisions import read_decisions
 from newkind.datasets.readers import folders, tables
 from newkind.datasets.readers.label_files import read_label_file
-from newkind.datasets.readers.samples import Skip, holds_table, read_images, table_samples
+from newkind.datasets.readers.samples import Images, Skip, holds_table, read_images, table_samples
 from newkind.errors import NewkindError
 from newkind.params.protocol import Protocol
 from newkind.params.sessions import Session
 from newkind.storage import layout
-from newkind.storage.images import inspect_image
-from newkind.storage.manifests import sample_names
+from newkind.storage.images import identify_image
+from newkind.storage.manifests import read_manifest, write_manifest
 
-# `row` is the sample id within a table; `hidden` marks a label that only scoring may read.
-COLUMNS = ["id", "path", "row", "label", "test", "hidden", "group"]
-_BLANK = {"row": "", "label": "", "test": False, "hidden": False, "group": ""}
+# `row` is the sample id within a table; `hidden` marks a label that only scoring may read;
+# `picture` is a hash that a change of the image's metadata leaves alone.
+COLUMNS = ["id", "path", "row", "label", "test", "hidden", "group", "picture"]
+_BLANK = dict.fromkeys(COLUMNS, "") | {"test": False, "hidden": False}
 
 
 class Listing(NamedTuple):
-    samples: pd.DataFrame  # COLUMNS
+    """All that later stages need of a session's files, but for the pixels."""
+
+    samples: pd.DataFrame  # COLUMNS; or, for a person's decisions, theirs
     classes: list[str]  # in the order that a protocol takes them
     unreadable: list[Skip]  # images that were meant to be used
     ignored: list[Skip]  # files that are not named as images
 
 
 def is_table(session: Session) -> bool:
-    return holds_table(session.data, session.label_file)
+    """Whether the session's files are a table of views."""
+    return not session.listed_only and holds_table(session.data, session.label_file)
 
 
 def check_source(session: Session) -> None:
-    if session.absence:
-        raise NewkindError(session.absence)
+    """Refuse a session whose files are not there, or hold the project."""
+    for path in (session.data, session.labels):
+        if not path.exists():
+            raise NewkindError(f"{path} does not exist. Check the path.")
+    if session.listed_only:
+        return
     if layout.MANIFESTS.resolve().is_relative_to(session.data.resolve()):
         raise NewkindError(
             f"The folder {session.data} holds the project's own outputs, so it cannot be a "
@@ -47,10 +57,11 @@ def check_source(session: Session) -> None:
         )
 
 
-def list_session(session: Session, protocol: Protocol | None, ledger: pd.DataFrame) -> Listing:
+def list_session(session: Session, protocol: Protocol | None) -> Listing:
+    """Read a session's files, decoding each image."""
     check_source(session)
     if session.is_accepted:
-        return _list_accepted(session, ledger)
+        return Listing(read_decisions(session.labels), [], [], [])
     if is_table(session):
         return _list_table(session, protocol)
     if not session.data.is_dir():
@@ -61,8 +72,56 @@ def list_session(session: Session, protocol: Protocol | None, ledger: pd.DataFra
     return _list_images(session, protocol)
 
 
+def write_listing(path: Path, listing: Listing) -> None:
+    """Save a listing as one table, whose rows for files that are left out give the reason."""
+    skips = {"unreadable": listing.unreadable, "ignored": listing.ignored}
+    parts = [pd.DataFrame(rows, columns=["path", kind]) for kind, rows in skips.items()]
+    write_manifest(path, pd.concat([listing.samples.astype(object), *parts]).fillna(""))
+
+
+def read_listing(path: Path) -> Listing:
+    """What `write_listing` saved, without the order of the classes."""
+    table = read_manifest(path)
+    unreadable, ignored = (
+        [Skip(*row) for row in table.loc[table[kind] != "", ["path", kind]].to_numpy()]
+        for kind in ("unreadable", "ignored")
+    )
+    samples = table[table.pop("unreadable") + table.pop("ignored") == ""]
+    flags = {name: samples[name] == "True" for name in ("test", "hidden") if name in samples}
+    return Listing(samples.assign(**flags), [], unreadable, ignored)
+
+
+def given_labels(session: Session) -> set[str]:
+    """The labels that a session's files give, found without opening an image."""
+    if session.is_accepted:
+        return set(read_decisions(session.labels).label) - {""}
+    if is_table(session):
+        rows = table_samples(
+            tables.read_table(session.data, session.label_file), session.label_file
+        )
+    else:
+        rows = _images(session).rows
+    return {row.get("label", "") for row in rows} - {""}
+
+
+def listed_images(session: Session) -> list[dict]:
+    """The rows of a `listed_only` session's label file, each with its `path` from the project."""
+    rows = []
+    for row in read_label_file(session.labels):
+        path = Path(os.path.normpath(session.data / row.name.replace("\\", "/")))
+        path = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+        rows.append({"path": path, "label": row.label, "test": row.test, "group": row.group})
+    return rows
+
+
 def hash_images(paths: Sequence[Path]) -> tuple[dict[Path, str], list[Skip]]:
     """The content hash of each readable image, and the reason for each of the others."""
+    hashes, unreadable = identify_images(paths)
+    return {path: digest for path, (digest, _) in hashes.items()}, unreadable
+
+
+def identify_images(paths: Sequence[Path]) -> tuple[dict[Path, tuple[str, str]], list[Skip]]:
+    """As `hash_images`, with the hash of the picture beside that of the file."""
     digests, unreadable = {}, []
     with ThreadPoolExecutor() as pool:
         results = zip(paths, pool.map(_digest_or_fault, paths), strict=True)
@@ -74,25 +133,36 @@ def hash_images(paths: Sequence[Path]) -> tuple[dict[Path, str], list[Skip]]:
     return digests, unreadable
 
 
-def _digest_or_fault(path: Path) -> str | Skip:
+def _digest_or_fault(path: Path) -> tuple[str, str] | Skip:
     printable = folders.printable(path)
     if printable != path.as_posix():
         return Skip(printable, "its name is not valid UTF-8")
     try:
-        return inspect_image(path)
+        return identify_image(path)
     except NewkindError as error:
         return Skip(printable, str(error))
 
 
+def _images(session: Session) -> Images:
+    if session.listed_only:
+        return Images(listed_images(session), [], [])
+    return read_images(session.data, session.label_file)
+
+
 def _list_images(session: Session, protocol: Protocol | None) -> Listing:
-    rows, missing, ignored = read_images(session.data, session.label_file)
+    rows, missing, ignored = _images(session)
     samples = _frame(rows)
     classes = _sorted_classes(samples)
     samples = _protocol_part(samples, classes, session, protocol)
-    digests, unreadable = hash_images(list(dict.fromkeys(samples.path)))
-    samples = samples[samples.path.isin(digests)]
-    samples = samples.assign(id=samples.path.map(digests), path=samples.path.map(Path.as_posix))
-    return Listing(samples, classes, missing + unreadable, ignored)
+    # A file of corrections may name archived photos, which the ledger still knows by their paths.
+    paths = [p for p in dict.fromkeys(samples.path) if not session.listed_only or p.is_file()]
+    hashes, unreadable = identify_images(paths)
+    samples = samples[~samples.path.isin(set(paths) - hashes.keys())].copy()
+    for number, column in enumerate(("id", "picture")):
+        samples[column] = [hashes[p][number] if p in hashes else "" for p in samples.path]
+    samples["path"] = [path.as_posix() for path in samples.path]
+    texts = dict.fromkeys(("id", "picture", "path"), object)
+    return Listing(samples.astype(texts), classes, missing + unreadable, ignored)
 
 
 def _list_table(session: Session, protocol: Protocol | None) -> Listing:
@@ -102,22 +172,6 @@ def _list_table(session: Session, protocol: Protocol | None) -> Listing:
     samples = _protocol_part(samples, classes, session, protocol)
     ids = table.digests(samples.index.to_numpy())
     return Listing(samples.assign(id=ids, path=session.data.as_posix()), classes, [], [])
-
-
-def _list_accepted(session: Session, ledger: pd.DataFrame) -> Listing:
-    """Labels, keyed by content hash, over samples that earlier sessions brought."""
-    places = ledger.set_index("id")[["path", "row", "group"]].to_dict("index")
-    # A table's hashes change when it gains a view, but a sample with a name is still the same one.
-    named = ledger[~ledger.row.str.fullmatch(r"\d*")]
-    id_of = dict(zip(sample_names(named), named.id, strict=True))
-    rows, gone = [], []
-    by_id, by_name = (read_label_file(session.labels, names) for names in (("id",), ("path", "id")))
-    for row, other in zip(by_id, by_name, strict=True):
-        if id_ := row.name if row.name in places else id_of.get(other.name):
-            rows.append({"id": id_, "label": row.label, **places[id_]})
-        else:
-            gone.append(Skip(row.name, f"{session.labels}, line {row.line}: in no earlier session"))
-    return Listing(_frame(rows), [], gone, [])
 
 
 def protocol_parts(samples: pd.DataFrame, classes: list[str], protocol: Protocol) -> list[Part]:

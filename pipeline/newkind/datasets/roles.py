@@ -9,7 +9,8 @@ import hashlib
 import numpy as np
 import pandas as pd
 
-from newkind.datasets.listing import Skip
+from newkind.datasets.decisions import rejected_classes, rejection_cell
+from newkind.datasets.readers.samples import Skip
 from newkind.errors import NewkindError
 from newkind.params.sessions import Indexing
 from newkind.storage.manifests import LABELLED, POOL, TEST, sample_names
@@ -45,6 +46,9 @@ def assign_roles(
     samples = without(samples.id.isin(disputed), TWO_LABELS)
 
     samples = without(samples.test & _meets(samples, learnt), LEARNT_COPY)
+    # A label for an earlier session's test image corrects its truth.
+    corrected = samples.id.isin(tested.id) & (samples.label != "") & ~samples.hidden
+    samples = samples.assign(test=samples.test | corrected)
     tested = pd.concat([tested, samples[samples.test]])
     samples = without(~samples.test & samples.id.isin(tested.id), TEST_COPY)
 
@@ -74,7 +78,16 @@ def extend_ledger(ledger: pd.DataFrame, samples: pd.DataFrame) -> pd.DataFrame:
     entries = samples.assign(label=samples.label.where(samples.role == LABELLED, ""))
     # A labelled image that turns up again in a pool stays labelled.
     entries = entries[(entries.role != POOL) | ~entries.id.isin(ledger.id)]
-    return pd.concat([ledger, entries[ledger.columns]]).drop_duplicates("id", keep="last")
+    entries = entries.reindex(columns=ledger.columns, fill_value="").astype(object)
+    if (again := entries.id.isin(ledger.id)).any():
+        earlier = ledger.set_index("id").loc[entries.id[again]]
+        groups = entries.group[again]
+        entries.loc[again, "group"] = np.where(groups == "", earlier.group, groups)
+        entries.loc[again, "not"] = [
+            rejection_cell(set(rejected_classes(cell)) - {label})
+            for cell, label in zip(earlier["not"], entries.label[again], strict=True)
+        ]
+    return pd.concat([ledger, entries]).drop_duplicates("id", keep="last")
 
 
 def _meets(samples: pd.DataFrame, others: pd.DataFrame) -> pd.Series:

@@ -5,12 +5,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from filelock import BaseFileLock, FileLock
 from pydantic import ValidationError
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from newkind.errors import NewkindError
 from newkind.params.schema import Params
+from newkind.storage import layout
 from newkind.storage.atomic import replacing
 
 PARAMS = Path("params.yaml")
@@ -28,11 +30,17 @@ def editing_params(path: Path = PARAMS) -> Iterator[Any]:
     yaml.representer.add_representer(
         type(None), lambda writer, _: writer.represent_scalar("tag:yaml.org,2002:null", "null")
     )
-    document = _parsed(yaml, path)
-    yield document
-    _validated(document, path)
-    with replacing(path) as scratch:
-        yaml.dump(document, scratch)
+    with project_lock(path.parent):
+        document = _parsed(yaml, path)
+        yield document
+        _validated(document, path)
+        with replacing(path) as scratch:
+            yaml.dump(document, scratch)
+
+
+def project_lock(root: Path = Path()) -> BaseFileLock:
+    """Held while params.yaml or a decision file is read and changed. It may be taken again."""
+    return FileLock(root.resolve() / layout.SCRATCH / "lock", is_singleton=True)
 
 
 def one_line(value: dict[str, Any] | list[Any]) -> Any:
@@ -40,6 +48,14 @@ def one_line(value: dict[str, Any] | list[Any]) -> Any:
     node = CommentedMap(value) if isinstance(value, dict) else CommentedSeq(value)
     node.fa.set_flow_style()
     return node
+
+
+def set_entry(section: Any, key: str, value: dict[str, Any] | list[Any]) -> None:
+    """Set an optional mapping or list, on one line; an empty one is left out."""
+    if not value:
+        section.pop(key, None)
+    elif section.get(key) != value:
+        section[key] = one_line(value)
 
 
 def _parsed(yaml: YAML, path: Path) -> Any:

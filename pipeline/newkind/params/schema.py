@@ -56,6 +56,7 @@ class EstimatorSection(Section):
 
 class Learning(EstimatorSection):
     class_names: bool = False
+    classes: tuple[str, ...] = ()  # guessed from their names for as long as they have no label
 
 
 class Discovery(EstimatorSection):

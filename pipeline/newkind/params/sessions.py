@@ -15,26 +15,17 @@ NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")  # safe in stage names, file names 
 
 class Session(Section):
     after: str
-    data: Path  # a folder of images, a table, or the label file that `newkind accept` wrote
+    data: Path  # a folder of images, a table, or a file of a person's decisions
     labels: Path  # a label file, or `data` again where that holds the labels itself
     part: NonNegativeInt | None = None  # which session of the protocol, for a benchmark
     refit: tuple[str | int, ...] = ()
+    listed_only: bool = False  # only the images that `labels` names, by their paths from `data`
+    rename: dict[str, str | None] = Field(default_factory=dict)  # by label; None removes a class
+    archived: bool = False  # read from data/archive, in place of `data` and `labels`
 
     @property
     def is_accepted(self) -> bool:
         return self.data.suffix.lower() == ".csv"
-
-    @property
-    def absence(self) -> str | None:
-        """What to do, if the session's files are not here."""
-        for path in (self.data, self.labels):
-            if not path.exists():
-                return (
-                    f"{path} does not exist. Correct the path in params.yaml. To work from shared "
-                    "features without the images, run `dvc pull`, then "
-                    "`dvc repro --pull --allow-missing`."
-                )
-        return None
 
     @property
     def label_file(self) -> Path | None:

@@ -5,40 +5,40 @@ never adds a photo to git, and it follows what DVC cannot, such as linked folder
 """
 
 from collections.abc import Iterable
-from functools import cache
 from pathlib import Path
 
 from newkind.backbones import local_files
-from newkind.datasets.readers.folders import is_image
+from newkind.datasets.listing import is_table
 from newkind.params.schema import Params, TableView
 from newkind.project.code import code_fingerprint
-from newkind.project.hashes import FileHashes, digest_of
+from newkind.project.hashes import digest_of
+from newkind.project.inputs import Inputs
 from newkind.storage import layout
 
-WHOLE_STAGES = ("init", "prepare", "learn", "discover", "evaluate", "report", "study")
+WHOLE_STAGES = ("init", "prepare", "index", "learn", "discover", "evaluate", "report", "study")
 
 
-def fingerprints(params: Params, sessions: Iterable[str]) -> dict[Path, str]:
+def fingerprints(params: Params, inputs: Inputs, sessions: Iterable[str]) -> dict[Path, str]:
     """The content of each fingerprint file, for the stages of `sessions` and all the others."""
-    code = {stage: code_fingerprint(stage, params) for stage in (*WHOLE_STAGES, "index", "extract")}
-    hashes = cache(FileHashes)
+    code = {stage: code_fingerprint(stage, params) for stage in (*WHOLE_STAGES, "scan", "extract")}
 
     def files(*paths: Path | None) -> list[str]:
-        # A built-in dataset is written later, and has its own fingerprint under data/prepared.
-        own = (p for p in paths if p and p.exists() and not p.is_relative_to(layout.DATASETS))
-        return [hashes(path).digest for path in own]
+        return [inputs.hashes(path).digest for path in paths if path]
 
-    shots = files(params.protocol.shot_lists if params.protocol else None)
+    protocol = params.protocol
+    shots = files(protocol.shot_lists if protocol else None)
     result = {stage: code[stage] for stage in WHOLE_STAGES}
     result["study"] = digest_of(code["study"], shots)
     for name in sessions:
-        session = params.sessions[name]
-        data = files(session.data)
-        result[f"index/{name}"] = digest_of(code["index"], data, files(session.label_file), shots)
+        session, data = params.sessions[name], inputs.data(name)
+        source = session.model_dump(include={"data", "labels", "part", "listed_only"})
+        labels = [] if session.archived else files(session.label_file)
+        cut = [] if session.part is None else [protocol, shots]
+        result[f"scan/{name}"] = digest_of(code["scan"], source, data.digest, labels, cut)
         # The manifest of samples covers an image's pixels, but not a table's headings.
-        table = data if data and not any(map(is_image, hashes(session.data).by_file)) else []
+        vectors = data.digest if session.archived or is_table(session) else ""
         for view in params.views:
             entry = params.entry(view)
             weights = [] if isinstance(entry, TableView) else files(*local_files(entry))
-            result[f"extract/{name}/{view}"] = digest_of(code["extract"], weights, table)
+            result[f"extract/{name}/{view}"] = digest_of(code["extract"], weights, vectors)
     return {layout.FINGERPRINTS / f"{key}.txt": f"{value}\n" for key, value in result.items()}

@@ -27,15 +27,19 @@ def workspace() -> Path:
 
 
 class FileHashes:
-    """The SHA-256 of a file, or of each file under a folder, through links."""
+    """The SHA-256 of a file, or of each file under a folder, through links.
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    With `files`, only those are hashed, and `path` just names them.
+    """
+
+    def __init__(self, path: Path, files: list[Path] | None = None) -> None:
+        self.path, self._files = path, files
 
     @cached_property
     def by_file(self) -> dict[Path, str]:
-        """Each file's hash, in the order of `walk`."""
-        files = list(walk(self.path)) if self.path.is_dir() else [self.path]
+        """The hash of each file that exists, in the order of `walk`."""
+        if (files := self._files) is None:
+            files = list(walk(self.path)) if self.path.is_dir() else [self.path]
         states = {file: _state(file) for file in files if file.is_file()}
         cache = workspace() / layout.SCRATCH / "hashes" / f"{digest_of(self.path)}.json"
         known = json.loads(cache.read_bytes()) if cache.exists() else {}
@@ -46,7 +50,7 @@ class FileHashes:
                 known.update(zip(map(states.get, changed), progress, strict=True))
             with FileLock(f"{cache}.lock"), replacing(cache) as scratch:
                 scratch.write_text(json.dumps({state: known[state] for state in states.values()}))
-        return {file: known[states[file]] if file in states else "" for file in files}
+        return {file: known[state] for file, state in states.items()}
 
     @property
     def digest(self) -> str:

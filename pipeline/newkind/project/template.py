@@ -1,11 +1,9 @@
 """Making a project from the template."""
 
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 from newkind.errors import NewkindError
+from newkind.project.tools import DVC, run_tool
 
 TEMPLATE = Path(__file__).parent.parent / "template"
 
@@ -16,11 +14,11 @@ def init_project(folder: Path) -> None:
         raise NewkindError(f"{folder} already has a {taken[0]}. Choose another folder.")
     folder.mkdir(parents=True, exist_ok=True)
     if not (folder / ".git").exists():
-        _run(folder, "git", "init", "--quiet")
+        run_tool("git", "init", "--quiet", folder=folder)
     if not (folder / ".dvc").exists():
-        _run(folder, sys.executable, "-m", "dvc", "init", "--quiet")
-        _run(folder, sys.executable, "-m", "dvc", "config", "core.analytics", "false")
-        _run(folder, sys.executable, "-m", "dvc", "config", "core.check_update", "false")
+        run_tool(*DVC, "init", "--quiet", folder=folder)
+        run_tool(*DVC, "config", "core.analytics", "false", folder=folder)
+        run_tool(*DVC, "config", "core.check_update", "false", folder=folder)
     for source in sorted(file for file in TEMPLATE.rglob("*") if file.is_file()):
         # Stored as dot-* and *.in, so that git and DVC take no notice of them inside the package.
         name = source.relative_to(TEMPLATE).as_posix().replace("dot-", ".").removesuffix(".in")
@@ -30,10 +28,3 @@ def init_project(folder: Path) -> None:
             target.write_bytes(target.read_bytes() + b"\n" + source.read_bytes())
         elif not target.exists():
             target.write_bytes(source.read_bytes())
-
-
-def _run(folder: Path, *command: str) -> None:
-    quiet = os.environ | {"DVC_NO_ANALYTICS": "1"}
-    done = subprocess.run(command, cwd=folder, env=quiet, capture_output=True, text=True)
-    if done.returncode:
-        raise NewkindError(f"`{' '.join(command)}` failed in {folder}: {done.stderr.strip()}")

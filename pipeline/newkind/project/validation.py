@@ -8,14 +8,17 @@ def validate(params: Params) -> None:
     # Imported here, since they take seconds and most runs have nothing new to validate.
     from newkind.backbones import Embedder
     from newkind.datasets.listing import is_table
+    from newkind.project.archive import check_archives
     from newkind.project.classifier import new_classifier
     from newkind.project.discoverer import new_discoverer
 
     params.require_sessions()
     new_classifier(params)
     new_discoverer(params)
+    check_archives(params)
     if params.datasets or any(
-        s.data.is_dir() and not is_table(s) for s in params.sessions.values()
+        s.data.is_dir() and not (s.listed_only or s.archived or is_table(s))
+        for s in params.sessions.values()
     ):
         for view in params.views:
             Embedder(params.backbone(view), params.extract).check()

@@ -1,20 +1,31 @@
 """Keeping a project's folders in the state that dvc.yaml relies on."""
 
 import re
+import shutil
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from ruamel.yaml import YAML
 
+from newkind.datasets.listing import listed_images
 from newkind.params.extraction import FOLDER
 from newkind.params.schema import Params, TableView
+from newkind.params.sessions import INIT
 from newkind.project.hashes import workspace
+from newkind.project.inputs import is_built_in
 from newkind.storage import layout
 from newkind.storage.atomic import replacing
 
 
 def own_inputs(params: Params) -> list[Path]:
     """The files and folders of the user's that params.yaml may name."""
-    paths = [path for s in params.sessions.values() for path in (s.data, s.labels)]
+    paths = []
+    for name, session in params.sessions.items():
+        if session.archived:
+            paths.append(layout.ARCHIVE / name)
+        else:
+            paths += [session.labels] if session.listed_only else [session.data, session.labels]
     if params.protocol and params.protocol.shot_lists:
         paths.append(params.protocol.shot_lists)
     for entry in map(params.entry, params.views):
@@ -23,7 +34,7 @@ def own_inputs(params: Params) -> list[Path]:
     return [
         path
         for path in dict.fromkeys(paths)
-        if (workspace() / path).exists() and not path.is_relative_to(layout.DATASETS)
+        if (workspace() / path).exists() and not is_built_in(path)
     ]
 
 
@@ -32,10 +43,16 @@ def link_inputs(params: Params) -> None:
     home = workspace()
     if home == Path():
         return
-    for path in sorted(own_inputs(params)):
-        link = path.resolve()
-        if link.is_relative_to((home / ".dvc/tmp").resolve()):
-            _link(link, (home / path).resolve())
+
+    def link(paths: Iterable[Path]) -> None:
+        for path in paths:
+            if path.resolve().is_relative_to((home / ".dvc/tmp").resolve()):
+                _link(path.resolve(), (home / path).resolve())
+
+    link(sorted(own_inputs(params)))
+    for session in params.sessions.values():
+        if session.listed_only and not session.archived and session.labels.exists():
+            link(row["path"] for row in listed_images(session) if (home / row["path"]).exists())
 
 
 def _link(link: Path, target: Path) -> None:
@@ -58,15 +75,25 @@ def watch_own_inputs(params: Params) -> None:
             print(f"{layout.PIPELINE} now runs `check` every time, to watch your own files")
 
 
-def remove_stale_features(params: Params) -> None:
-    """Remove the feature files of dropped views and sessions. DVC's cache keeps them.
+def remove_stale_outputs(params: Params) -> None:
+    """Remove what DVC wrote for views and sessions that are now dropped. Its cache keeps them.
 
-    Stages depend on whole feature folders, so a leftover file would hide their cached runs.
+    Stages depend on whole folders, so a leftover file would hide their cached runs.
     """
-    wanted = {layout.features(s, view) for s in params.sessions for view in params.views}
+    names = [INIT, *params.sessions]
+    wanted = {layout.features(name, view) for name in names for view in params.views}
+    found = set(layout.FEATURES.glob("*/*.h5")) | set(layout.MANIFESTS.glob("*"))
+    wanted |= {layout.MANIFESTS / name for name in names}
+    for path_of in (layout.listing, layout.truth, layout.snapshot):
+        wanted |= set(map(path_of, names))
+        found |= set(Path().glob(path_of("*").as_posix()))
+    if others := found - wanted:
+        outs = (out for stage in locked_stages().values() for out in stage.get("outs", []))
+        for path in others.intersection(Path(out["path"]) for out in outs):
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def locked_stages() -> dict[str, Any]:
+    """What dvc.lock says of each stage's last run."""
     lock = Path("dvc.lock")
-    if (others := set(layout.FEATURES.glob("*/*.h5")) - wanted) and lock.exists():
-        for name, stage in YAML(typ="safe").load(lock).get("stages", {}).items():
-            made = {Path(out["path"]) for out in stage.get("outs", [])}
-            for path in made & others if name.startswith("extract@") else ():
-                path.unlink()
+    return YAML(typ="safe").load(lock).get("stages", {}) if lock.exists() else {}

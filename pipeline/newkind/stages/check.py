@@ -7,26 +7,27 @@ from newkind.params.file import PARAMS
 from newkind.params.schema import Params
 from newkind.project.fingerprints import fingerprints
 from newkind.project.hashes import digest_of
+from newkind.project.inputs import Inputs
 from newkind.project.validation import validate
-from newkind.project.workspace import link_inputs, remove_stale_features, watch_own_inputs
+from newkind.project.workspace import link_inputs, remove_stale_outputs, watch_own_inputs
 from newkind.storage import layout
 
 
 def run(params: Params) -> None:
     link_inputs(params)
     watch_own_inputs(params)
-    own = {n: s for n, s in params.sessions.items() if not s.labels.is_relative_to(layout.DATASETS)}
-    absent = {name: session.absence for name, session in own.items() if session.absence}
+    inputs = Inputs(params)
+    absent = {name: advice for name in params.chain if (advice := inputs.missing(name))}
     if absent and not _missing_is_allowed():
         raise NewkindError(next(iter(absent.values())))
 
     # Under --allow-missing, DVC skips the stages whose fingerprint is left out.
-    files = fingerprints(params, [name for name in params.chain if name not in absent])
+    files = fingerprints(params, inputs, [name for name in params.chain if name not in absent])
     validated = layout.SCRATCH / "validated"
     state = digest_of(PARAMS.read_text(), list(files.values()))
     if not validated.exists() or validated.read_text() != state:
         validate(params)
-    remove_stale_features(params)
+    remove_stale_outputs(params)
     notice = "Each built-in dataset leaves its fingerprint here.\n"  # DVC warns of an empty folder
     for path, text in (files | {layout.PREPARED / "README": notice, validated: state}).items():
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -6,21 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from newkind.datasets.decisions import read_dismissed
 from newkind.discovery.unknowns import settle_unknowns
 from newkind.params.schema import Params
 from newkind.project.classifier import load_classifier
 from newkind.project.discoverer import new_discoverer
+from newkind.project.samples import final_ledger
 from newkind.storage import layout
-from newkind.storage.manifests import LABELLED, POOL, read_manifest, write_json, write_manifest
+from newkind.storage.manifests import LABELLED, POOL, write_json, write_manifest
 from newkind.storage.selection import FeatureStore
 
 
 def run(params: Params) -> None:
     last = params.chain[-1]
-    ledger = read_manifest(layout.ledger(last))
+    ledger = final_ledger(params)
     store = FeatureStore(params.chain, params.views)
-    unresolved = (ledger.role == POOL) & ~ledger.id.isin(read_dismissed(layout.DISMISSED))
+    unresolved = ledger.role == POOL
     pool, views = store.select(ledger[unresolved])
     model = load_classifier(params, last)
     verdict = model.assess(views)

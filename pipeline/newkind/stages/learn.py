@@ -19,12 +19,14 @@ from newkind.storage.selection import FeatureStore
 def run(params: Params, name: str) -> None:
     session = params.session(name)
     refit = [str(label) for label in session.refit]
-    store = FeatureStore(params.through(name) if refit else [name], params.views)
+    store = FeatureStore(params.through(name), params.views)
     model = new_classifier(params)
     samples = read_manifest(layout.labels(name))
     if session.after != INIT:
         model = load_classifier(params, session.after).set_params(**model.get_params())
         _check_same_space(model.metadata_["views"], store.records, name)
+    if session.is_accepted:
+        refit = sorted(set(samples.label) & set(model.classes_))
     if refit:
         ledger = read_manifest(layout.ledger(name))
         earlier = ledger[(ledger.role == LABELLED) & ledger.label.isin(refit)]

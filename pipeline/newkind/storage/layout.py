@@ -5,6 +5,7 @@ from pathlib import Path
 RAW = Path("data/raw")
 DATASETS = Path("data/datasets")
 PREPARED = Path("data/prepared")
+LISTINGS = Path("data/listings")
 MANIFESTS = Path("data/manifests")
 TRUTH = Path("data/truth")
 FINGERPRINTS = Path("data/fingerprints")
@@ -20,6 +21,7 @@ SCRATCH = Path(".dvc/tmp/newkind")  # what only saves time, or guards a write
 NAMES = Path("data/names.csv")
 ACCEPTED = Path("data/accepted")
 DISMISSED = Path("data/dismissed.csv")
+ARCHIVE = Path("data/archive")
 
 MEMBERS = REPORTS / "discovery/members.csv"
 CLUSTERS = REPORTS / "discovery/clusters.json"
@@ -30,6 +32,22 @@ SUSPECTS = REPORTS / "evaluation/suspects.csv"
 DETAILS = REPORTS / "evaluation/details.json"
 STUDIES = REPORTS / "studies"
 PAGE = REPORTS / "index.html"
+
+
+def decisions(session: str) -> Path:
+    return ACCEPTED / f"{session}.csv"
+
+
+def listing(session: str) -> Path:
+    return LISTINGS / f"{session}.csv"
+
+
+def archived_listing(session: str) -> Path:
+    return ARCHIVE / session / "listing.csv"
+
+
+def archived_features(session: str, view: str) -> Path:
+    return ARCHIVE / session / f"{view}.h5"
 
 
 def samples(session: str) -> Path:
@@ -46,6 +64,10 @@ def skipped(session: str) -> Path:
 
 def ledger(session: str) -> Path:
     return MANIFESTS / session / "ledger.csv"
+
+
+def waiting(session: str) -> Path:
+    return MANIFESTS / session / "waiting.csv"
 
 
 def truth(session: str) -> Path:

@@ -12,10 +12,12 @@ from newkind.storage.sheets import from_text, write_sheet
 
 # A sample's role in the ledger, which lists every sample of a chain of sessions.
 LABELLED, POOL, TEST = "labelled", "pool", "test"
+IGNORED, DISMISSED = "ignored", "dismissed"  # set aside by a person: the image, or its whole kind
 
 
 def empty_ledger() -> pd.DataFrame:
-    return pd.DataFrame(columns=["id", "path", "row", "role", "label", "group"], dtype=object)
+    columns = ["id", "path", "row", "role", "label", "group", "picture", "not", "source"]
+    return pd.DataFrame(columns=columns, dtype=object)
 
 
 def sample_names(samples: pd.DataFrame) -> pd.Series:
@@ -29,7 +31,10 @@ def write_manifest(path: Path, table: pd.DataFrame) -> None:
 
 def read_manifest(path: Path) -> pd.DataFrame:
     table = pd.read_csv(_existing(path), dtype=object, keep_default_na=False, encoding="utf-8-sig")
-    return table.map(from_text).astype(object)
+    for name, column in table.items():
+        if "'" in "".join(column.tolist()):
+            table[name] = column.map(from_text).astype(object)
+    return table
 
 
 def write_json(path: Path, content: Any) -> None:

@@ -32,7 +32,8 @@ class Rows:
 
 class FeatureStore:
     def __init__(self, sessions: Sequence[str], views: Sequence[str]) -> None:
-        self._files = {v: [FeatureFile(layout.features(s, v)) for s in sessions] for v in views}
+        opened = {v: [FeatureFile(layout.features(s, v)) for s in sessions] for v in views}
+        self._files = {v: [f for f in files if len(f.features)] for v, files in opened.items()}
         self.records = {view: files[-1].record for view, files in self._files.items()}
         places = []
         for number, files in enumerate(zip(*self._files.values(), strict=True)):

@@ -220,13 +220,14 @@ class Columns:
         at = self.headings.index(name)
         cells = [clean(row.cells[at]) if at < len(row.cells) else "" for row in self.rows]
         for cell in dict.fromkeys(cells):
-            if fault := _fault(cell):
+            if fault := cell_fault(cell):
                 line = self.rows[cells.index(cell)].line
                 raise NewkindError(f"{self.path}, line {line}, under {name!r}: {fault}")
         return cells
 
 
-def _fault(cell: str) -> str | None:
+def cell_fault(cell: str) -> str | None:
+    """Why a cell cannot be taken as a value, if it cannot."""
     if _DITTO.fullmatch(cell):
         return f"{cell} is a ditto mark. Write the value out."
     if _SPREADSHEET_ERROR.fullmatch(cell):

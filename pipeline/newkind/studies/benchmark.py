@@ -25,7 +25,7 @@ class Benchmark:
         if params.protocol is None or session.part is None:
             raise NewkindError("A study needs a benchmark. Select one with `newkind preset NAME`.")
         self.protocol, self.views, self._index = params.protocol, params.views, params.index
-        self._listing = list_session(session, None, empty_ledger())
+        self._listing = list_session(session, None)
         samples = self._listing.samples
         self.labels = samples.label.to_numpy()
         # Left out, as in the pipeline: copies of test images, and images under two labels.

@@ -1,6 +1,6 @@
 import pytest
 
-from newkind.datasets.decisions import read_decisions
+from newkind.datasets.names_file import read_names
 from newkind.errors import NewkindError
 
 CLUSTER_OF = {"a": "0", "b": "0", "c": "0", "d": "1", "e": "2"}
@@ -11,7 +11,8 @@ def decide(tmp_path):
     def read(rows, clustering="c1", separator=","):
         lines = ["Clustering,ID,Name,Action", *(f"{clustering},{row}" for row in rows.split())]
         (tmp_path / "names.csv").write_text("\n".join(lines).replace(",", separator))
-        return read_decisions(tmp_path / "names.csv", "c1", CLUSTER_OF)
+        decisions = read_names(tmp_path / "names.csv", "c1", CLUSTER_OF)
+        return {d.id: f"{d.action} {d.label}".removeprefix("label").strip() for d in decisions}
 
     return read
 
@@ -19,15 +20,15 @@ def decide(tmp_path):
 @pytest.mark.parametrize("separator", ",;\t")
 def test_name_merge_drop_and_dismiss(decide, separator):
     decisions = decide("a,, b,fox, c,,Drop d,fox, e,,dismiss", separator=separator)
-    assert decisions == ({"a": "fox", "b": "fox", "d": "fox"}, ["e"])
+    assert decisions == {"a": "fox", "b": "fox", "c": "not fox", "d": "fox", "e": "dismiss"}
 
 
 def test_deleted_rows_are_dropped_and_a_dropped_row_may_hold_the_name(decide):
-    assert decide("a,fox,drop b,,").labels == {"b": "fox"}
+    assert decide("a,fox,drop b,,") == {"a": "not fox", "b": "fox"}
 
 
 def test_a_fully_named_cluster_may_be_split(decide):
-    assert decide("a,fox, b,dog, c,fox,").labels == {"a": "fox", "b": "dog", "c": "fox"}
+    assert decide("a,fox, b,dog, c,fox,") == {"a": "fox", "b": "dog", "c": "fox"}
 
 
 @pytest.mark.parametrize(
