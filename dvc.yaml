@@ -120,6 +120,7 @@ stages:
     params:
       - sessions
       - views
+      - learn
     outs:
       - reports/evaluation
     metrics:

@@ -108,3 +108,9 @@ def write_table(path, rows):
         writer = csv.DictWriter(file, list(rows[0]))
         writer.writeheader()
         writer.writerows(rows)
+
+
+def tag(path):
+    """Add a comment to a JPEG without encoding it again, as a photo manager does."""
+    data = path.read_bytes()
+    path.write_bytes(data[:2] + b"\xff\xfe\x00\x09keyword" + data[2:])

@@ -35,7 +35,7 @@ def checked(tmp_path):
         ("method: adaptive", "method: kpca", "kppca"),
         ("method: adaptive", "method: nowhere:Model", "cannot be imported"),
         ("n_clusters: auto", "n_clusters: -2", "n_clusters is -2"),
-        ("test_share: 0.2", "test_share: lots", "index.test_share is 'lots'"),
+        ("test_share: 0", "test_share: lots", "index.test_share is 'lots'"),
         ("crops: 0", "crop: 0", "index.crop is not a parameter"),
         ("precision: fast", "precision: quick", "'fast' or 'exact'"),
         ("resnet18]", "resnet-18]", "Did you mean 'resnet18'"),

@@ -112,7 +112,9 @@ def finetune(
 def stage(name: str, keys: Annotated[list[str] | None, Argument()] = None) -> None:
     """Run one stage of dvc.yaml."""
     from newkind.params.file import load_params
+    from newkind.project.root import require_upgraded
 
+    require_upgraded()
     params = load_params()
     import_module(f"newkind.stages.{name}").run(params, *keys or [])
 

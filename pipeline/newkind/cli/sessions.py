@@ -94,6 +94,15 @@ def accept(
         _report(accept_names(source, name))
 
 
+@app.command()
+def upgrade() -> None:
+    """Bring a project that an earlier release made up to date."""
+    from newkind.project.upgrade import upgrade_project
+
+    with _in_project():
+        _report("\n".join(upgrade_project()) or "The project is up to date.")
+
+
 def _in_project() -> chdir:
     from newkind.project.root import project_root
 

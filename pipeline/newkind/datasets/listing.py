@@ -14,6 +14,7 @@ from newkind.datasets.benchmarks.protocol import Part, cut
 from newkind.datasets.benchmarks.shot_lists import listed_sessions
 from newkind.datasets.decisions import read_decisions
 from newkind.datasets.readers import folders, tables
+from newkind.datasets.readers.capture_time import capture_time
 from newkind.datasets.readers.label_files import read_label_file
 from newkind.datasets.readers.samples import Images, Skip, holds_table, read_images, table_samples
 from newkind.errors import NewkindError
@@ -24,8 +25,8 @@ from newkind.storage.images import identify_image
 from newkind.storage.manifests import read_manifest, write_manifest
 
 # `row` is the sample id within a table; `hidden` marks a label that only scoring may read;
-# `picture` is a hash that a change of the image's metadata leaves alone.
-COLUMNS = ["id", "path", "row", "label", "test", "hidden", "group", "picture"]
+# `picture` is a hash that a change of the image's metadata leaves alone; `taken` is its time.
+COLUMNS = ["id", "path", "row", "label", "test", "hidden", "group", "picture", "taken"]
 _BLANK = dict.fromkeys(COLUMNS, "") | {"test": False, "hidden": False}
 
 
@@ -160,8 +161,9 @@ def _list_images(session: Session, protocol: Protocol | None) -> Listing:
     samples = samples[~samples.path.isin(set(paths) - hashes.keys())].copy()
     for number, column in enumerate(("id", "picture")):
         samples[column] = [hashes[p][number] if p in hashes else "" for p in samples.path]
+    samples["taken"] = [capture_time(p) if p in hashes else "" for p in samples.path]
     samples["path"] = [path.as_posix() for path in samples.path]
-    texts = dict.fromkeys(("id", "picture", "path"), object)
+    texts = dict.fromkeys(("id", "picture", "taken", "path"), object)
     return Listing(samples.astype(texts), classes, missing + unreadable, ignored)
 
 

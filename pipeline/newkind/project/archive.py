@@ -14,6 +14,7 @@ from newkind.errors import NewkindError
 from newkind.params.file import editing_params, load_params
 from newkind.params.schema import Params
 from newkind.project.inputs import ARCHIVED_LABELS, Inputs
+from newkind.project.root import require_upgraded
 from newkind.project.tools import DVC, run_tool
 from newkind.project.vectors import copy_vectors, holds_view, write_view
 from newkind.storage import layout
@@ -26,6 +27,7 @@ NO_VECTOR = "it had no vector when its session was archived"
 
 def archive_session(name: str) -> str:
     """Archive a session from its photos or, if some have gone, from the last run's results."""
+    require_upgraded()
     params = load_params()
     session, folder = params.session(name), layout.ARCHIVE / name
     if session.is_accepted:

@@ -5,7 +5,6 @@ import hashlib
 from collections.abc import Iterator
 from functools import cache
 from importlib import metadata
-from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
@@ -59,14 +58,14 @@ def imports_of(stage: str, params: Params) -> tuple[dict[str, Path], set[str]]:
 def _source(module: str, installed: bool) -> Path | None:
     """A module's file under pipeline/, or with `installed`, wherever Python would find it."""
     top, *inner = module.split(".")
-    spec = find_spec(top) if installed else None
-    spec = spec or PathFinder.find_spec(top, [str(layout.PLUGINS.absolute())])
-    if spec is None:
-        return None
-    if not spec.submodule_search_locations:
-        return Path(spec.origin) if spec.origin and not inner else None
-    path = Path(next(iter(spec.submodule_search_locations)), *inner)
-    return next((f for f in (path / "__init__.py", path.with_suffix(".py")) if f.is_file()), None)
+    places = [layout.PLUGINS / top]
+    if spec := find_spec(top) if installed else None:
+        places = list(
+            map(Path, spec.submodule_search_locations or [str(spec.origin).removesuffix(".py")])
+        )
+    paths = (place.joinpath(*inner) for place in places)
+    files = (file for path in paths for file in (path / "__init__.py", path.with_suffix(".py")))
+    return next(filter(Path.is_file, files), None)
 
 
 @cache

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from newkind.errors import NewkindError
 from newkind.params.file import PARAMS
+from newkind.storage import layout
 
 
 def find_project() -> Path | None:
@@ -20,3 +21,9 @@ def project_root() -> Path:
         f"There is no {PARAMS} here or above. Change to your project's folder, "
         "or make one with `newkind init DIR`."
     )
+
+
+def require_upgraded() -> None:
+    """Refuse to work in a project whose dvc.yaml an earlier release wrote."""
+    if layout.PIPELINE.exists() and b"newkind stage scan" not in layout.PIPELINE.read_bytes():
+        raise NewkindError("An earlier release made this project. Run `newkind upgrade`.")

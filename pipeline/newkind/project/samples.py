@@ -10,6 +10,7 @@ from newkind.datasets.listing import Listing, read_listing
 from newkind.params.file import load_params
 from newkind.params.schema import Params
 from newkind.project.inputs import classes_of, scan
+from newkind.project.root import require_upgraded
 from newkind.storage import layout
 from newkind.storage.manifests import DISMISSED, POOL, empty_ledger, read_manifest, sample_names
 
@@ -24,6 +25,7 @@ def current_ledger() -> pd.DataFrame:
 
     It reads no photo, so sessions of photos that have never been run are left out.
     """
+    require_upgraded()
     params = load_params()
 
     def listing(name: str) -> Listing | None:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from newkind.errors import NewkindError
 from newkind.project.tools import DVC, run_tool
+from newkind.storage.atomic import replacing
 
 TEMPLATE = Path(__file__).parent.parent / "template"
 
@@ -19,12 +20,25 @@ def init_project(folder: Path) -> None:
         run_tool(*DVC, "init", "--quiet", folder=folder)
         run_tool(*DVC, "config", "core.analytics", "false", folder=folder)
         run_tool(*DVC, "config", "core.check_update", "false", folder=folder)
+    add_missing_files(folder)
+
+
+def add_missing_files(folder: Path) -> list[Path]:
+    """Copy the template's files that `folder` lacks, and the lines that its ignore files lack."""
+    changed = []
     for source in sorted(file for file in TEMPLATE.rglob("*") if file.is_file()):
         # Stored as dot-* and *.in, so that git and DVC take no notice of them inside the package.
         name = source.relative_to(TEMPLATE).as_posix().replace("dot-", ".").removesuffix(".in")
-        target = folder / name
-        target.parent.mkdir(exist_ok=True)
-        if target.name.startswith(".") and target.exists():
-            target.write_bytes(target.read_bytes() + b"\n" + source.read_bytes())
-        elif not target.exists():
-            target.write_bytes(source.read_bytes())
+        target, content = folder / name, source.read_bytes()
+        if target.exists():
+            present = target.read_bytes()
+            lines = [line for line in content.splitlines() if line not in present.splitlines()]
+            if not name.startswith(".") or all(
+                line.startswith(b"#") for line in filter(None, lines)
+            ):
+                continue
+            content = b"\n".join([present.rstrip(), b"", *lines, b""])
+        with replacing(target) as scratch:
+            scratch.write_bytes(content)
+        changed.append(target)
+    return changed

@@ -18,8 +18,8 @@ from newkind.storage import layout
 from newkind.storage.atomic import replacing
 
 
-def own_inputs(params: Params) -> list[Path]:
-    """The files and folders of the user's that params.yaml may name."""
+def own_inputs(params: Params, existing: bool = True) -> list[Path]:
+    """The files and folders of the user's that params.yaml names, and that exist if asked."""
     paths = []
     for name, session in params.sessions.items():
         if session.archived:
@@ -34,7 +34,7 @@ def own_inputs(params: Params) -> list[Path]:
     return [
         path
         for path in dict.fromkeys(paths)
-        if (workspace() / path).exists() and not is_built_in(path)
+        if (not existing or (workspace() / path).exists()) and not is_built_in(path)
     ]
 
 

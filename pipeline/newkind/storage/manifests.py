@@ -16,7 +16,7 @@ IGNORED, DISMISSED = "ignored", "dismissed"  # set aside by a person: the image,
 
 
 def empty_ledger() -> pd.DataFrame:
-    columns = ["id", "path", "row", "role", "label", "group", "picture", "not", "source"]
+    columns = ["id", "path", "row", "role", "label", "group", "picture", "taken", "not", "source"]
     return pd.DataFrame(columns=columns, dtype=object)
 
 

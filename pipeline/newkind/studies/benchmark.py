@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from newkind.arrays import read_rows
 from newkind.backbones import Embedder, Request
 from newkind.datasets.benchmarks.protocol import Part
 from newkind.datasets.listing import list_session, protocol_parts
+from newkind.datasets.name_features import name_features
 from newkind.datasets.readers.tables import read_table
 from newkind.datasets.roles import assign_roles
 from newkind.errors import NewkindError
@@ -18,13 +20,14 @@ from newkind.storage.manifests import empty_ledger
 
 
 class Benchmark:
-    """Vectors of images come through the memo, so no image is embedded twice."""
+    """Vectors of images come through the cache, so no image is embedded twice."""
 
     def __init__(self, params: Params) -> None:
         session = params.sessions[params.chain[0]]
         if params.protocol is None or session.part is None:
             raise NewkindError("A study needs a benchmark. Select one with `newkind preset NAME`.")
         self.protocol, self.views, self._index = params.protocol, params.views, params.index
+        self._class_names = params.learn.class_names
         self._listing = list_session(session, None)
         samples = self._listing.samples
         self.labels = samples.label.to_numpy()
@@ -63,6 +66,13 @@ class Benchmark:
                 vectors[view] = np.concatenate([vectors[view], cropped])
             rows = np.concatenate([rows, np.repeat(part.labelled, crops)])
         return vectors, np.where(np.isin(rows, part.labelled), self.labels[rows], ""), rows
+
+    def priors(self, labels: np.ndarray, views: Sequence[str]) -> dict[str, Any]:
+        """What `learn.class_names` adds to the arguments of `add_session`."""
+        if not self._class_names:
+            return {}
+        records = {view: e.record for view, e in self._embedders.items() if view in views}
+        return {"name_features": name_features(records, labels)}
 
     def _embed(self, view: str, rows: np.ndarray, crops: Sequence[int]) -> np.ndarray:
         chosen = self._listing.samples.iloc[rows]

@@ -72,7 +72,7 @@ def _runs(
         learner, run = clone(model).set_params(random_state=seed), {}
         for step, part in enumerate(parts):
             vectors, labels, images = benchmark.session(part, views)
-            learner.add_session(vectors, labels, groups=images)
+            learner.add_session(vectors, labels, groups=images, **benchmark.priors(labels, views))
             test = np.concatenate([earlier.test for earlier in parts[: step + 1]])
             test = test[np.isin(benchmark.labels[test].astype(str), learner.classes_)]
             predicted = learner.predict(benchmark.vectors(test, views))

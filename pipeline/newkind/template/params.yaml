@@ -17,7 +17,7 @@ datasets: [] # built-in datasets to write under data/datasets
 protocol: null # cuts a fully labelled benchmark into the sessions that name a `part`
 
 index:
-  test_share: 0.2 # held out from a session that brings no test images
+  test_share: 0 # held out from a session without test images; at 0 the report cross-validates
   min_labels: 10 # a class with fewer labels gives none to the test split
   max_unreadable: 0.1 # the share of broken images past which a session is refused
   crops: 0 # augmented copies of each label in a few-shot session; only kppca uses them (10)
