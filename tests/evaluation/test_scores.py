@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from newkind import evaluation
-from newkind.evaluation.suspects import find_suspects
 
 
 def test_incremental_scores_by_hand():
@@ -64,16 +63,3 @@ def test_open_set_scores_by_hand():
 def test_calibration_error_is_the_gap():
     right = np.array([1, 0, 1, 0], bool)
     assert evaluation.calibration_error(np.full(4, 0.9), right) == pytest.approx(40)
-
-
-def test_only_the_flipped_labels_are_suspected():
-    rng = np.random.default_rng(0)
-    truth = rng.integers(5, size=5000)
-    view = 2 * rng.normal(size=(5, 16))[truth] + 0.5 * rng.normal(size=(5000, 16))
-    labels = truth.copy()
-    assert len(find_suspects({"v": view}, labels)[0]) == 0
-    flipped = [3, 2000, 4999]
-    labels[flipped] = (labels[flipped] + 1) % 5
-    suspects, likelier = find_suspects({"v": view}, labels)
-    assert sorted(suspects) == flipped
-    assert likelier.tolist() == truth[suspects].tolist()

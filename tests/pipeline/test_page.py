@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
+from newkind.evaluation import outcome_shares
 from newkind.report import Results, render
 
 
@@ -35,8 +36,11 @@ def visit(browser):
 
 def test_page_shows_the_results_and_keeps_names_as_text(finished, visit):
     page = visit(finished / "reports/index.html")
-    accuracy = finished.metrics["incremental"]["final_accuracy"]
-    assert page.locator(".figure strong").first.inner_text() == f"{accuracy:.1f}%"
+    shares = finished.metrics["predict"]
+    assert page.locator(".figure strong").all_inner_texts() == [
+        f"{shares[kind]:.0f}%" for kind in ("right", "wrong", "unknown")
+    ]
+    assert "2 new classes: four and three" in page.locator("#changes").inner_text()
     names = page.locator("#class-rows td:first-child").all_inner_texts()
     assert sorted(names) == ["<script>alert(1)", "=1+1", "four", "three", "zwei é"]
     assert "broken.png" in page.locator("main").inner_text()
@@ -47,6 +51,20 @@ def test_page_shows_the_results_and_keeps_names_as_text(finished, visit):
         )
         == 8
     )
+
+
+def test_page_fits_a_phone_and_follows_dark_mode(finished, visit):
+    page = visit(finished / "reports/index.html")
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.evaluate("document.querySelectorAll('details').forEach((part) => (part.open = true))")
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        ink, paper = (
+            page.evaluate(f"+getComputedStyle(document.body).{name}.match(/\\d+/)[0]")
+            for name in ("color", "backgroundColor")
+        )
+        assert (ink - paper) * (1 if scheme == "dark" else -1) > 150
 
 
 def test_names_given_in_the_page_are_accepted(project, visit):
@@ -61,7 +79,7 @@ def test_names_given_in_the_page_are_accepted(project, visit):
     assert "'=six" in project.table("data/names.csv")[0]["name"]
 
     project.run("newkind", "accept")
-    accepted = project.table("data/accepted/named-1.csv")
+    accepted = [r for r in project.table("data/accepted/named-1.csv") if r["action"] == "label"]
     assert {row["label"] for row in accepted} == {'\'=six, "or so"'}
     assert len(accepted) == first.locator(".member").count() - 1
     assert len(project.table("data/dismissed.csv")) == second.locator(".member").count()
@@ -73,10 +91,14 @@ def test_page_stays_small_at_a_thousand_classes(tmp_path, visit):
     rows = pd.DataFrame({"id": np.arange(50_000).astype(str), "path": "absent.jpg", "row": ""})
     rows = rows.assign(label=classes * 50, unknown_score=rng.normal(size=len(rows)))
     guesses = np.where(rng.random(len(rows)) < 0.7, rows.label, rng.choice(classes, len(rows)))
+    unknown = rows.unknown_score.to_numpy() > 1
+    shares = outcome_shares(guesses == rows.label.to_numpy(), unknown, rows.id.to_numpy())
     results = Results(
-        metrics={"incremental": {"classes": 1000}, "discovery": {"clusters": 100}},
+        metrics={"predict": {**shares, "images": len(rows), "groups": len(rows)}},
         details={
-            "notes": [],
+            "untested": [],
+            "guessed": [],
+            "sources": {},
             "classes": classes,
             "sessions": [
                 {
@@ -97,7 +119,7 @@ def test_page_stays_small_at_a_thousand_classes(tmp_path, visit):
             "view_weights": {"v": 1.0},
             "objective": [3.0, 2.0],
         },
-        predictions=rows.assign(best_guess=guesses),
+        predictions=rows.assign(best_guess=guesses, unknown=unknown, judged_by="test"),
         suspects=rows[:200].assign(likelier="class 0"),
         members=rows[:10_000].assign(cluster=(np.arange(10_000) % 100).astype(str)),
         ledger=rows.assign(role="labelled"),

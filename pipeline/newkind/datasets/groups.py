@@ -33,7 +33,7 @@ def sample_groups(samples: pd.DataFrame, views: Any) -> np.ndarray:
     samples = samples.reset_index(drop=True)
     given = (samples.group != "") & ~samples.group.str.startswith(TWINS)
     rest = samples[~given].drop_duplicates("id")
-    rest = rest.loc[(rest.path + "#" + rest.row).map(_natural).sort_values(kind="stable").index]
+    rest = rest.iloc[file_order(rest)]
     times = pd.to_datetime(rest.get("taken", rest.id.str[:0]), errors="coerce", format="ISO8601")
     bursts = find_bursts(
         {name: read_rows(name, view)[rest.index] for name, view in as_views(views).items()},
@@ -46,9 +46,11 @@ def sample_groups(samples: pd.DataFrame, views: Any) -> np.ndarray:
     return np.where(given, samples.group, found).astype(object)
 
 
-def _natural(name: str) -> str:
-    """A key by which IMG_9 sorts before IMG_10."""
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
+def file_order(samples: pd.DataFrame) -> np.ndarray:
+    """The positions that sort a ledger's rows by name, with IMG_9 before IMG_10."""
+    names = (samples.path + "#" + samples.row).tolist()
+    keys = [re.sub(r"\d+", lambda number: number[0].zfill(20), name) for name in names]
+    return np.array(sorted(range(len(keys)), key=keys.__getitem__), int)
 
 
 def join_groups(*groupings: Sequence[str] | np.ndarray | pd.Series) -> np.ndarray:

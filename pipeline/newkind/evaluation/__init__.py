@@ -3,6 +3,7 @@
 from newkind.evaluation.clustering import clustering_accuracy, clustering_scores, gcd_scores
 from newkind.evaluation.incremental import accuracy, incremental_scores
 from newkind.evaluation.open_set import calibration_error, open_set_scores
+from newkind.evaluation.outcomes import outcome_shares, share_interval
 
 __all__ = [
     "accuracy",
@@ -12,4 +13,6 @@ __all__ = [
     "gcd_scores",
     "incremental_scores",
     "open_set_scores",
+    "outcome_shares",
+    "share_interval",
 ]

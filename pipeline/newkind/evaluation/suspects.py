@@ -1,71 +1,60 @@
-"""Finding labelled rows that look like another class."""
+"""Finding the labels that are likely to be slips, rather than merely hard cases."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.preprocessing import normalize
 
-from newkind.arrays import blocks, read_rows
+from newkind.evaluation.cross_validation import answers, take
+from newkind.numerics.neighbours import nearest_neighbours
 
-CANDIDATES = 200
-NEIGHBOURS = 5
-AGREEING = 4  # neighbours that must share the other class
+NEIGHBOURS, AGREEING = 8, 5
+SEARCHED = 30  # neighbours, so that enough lie outside a row's own burst
+MIXED = 0.05  # the share of two classes' neighbours in each other, above which they are look-alikes
+SURE = 0.99
 
 
-def find_suspects(views: dict[str, Any], labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Likely mislabelled rows, the likeliest first, and the class that each resembles.
+def find_suspects(
+    new_model: Callable[[], Any],
+    views: Mapping[str, np.ndarray],
+    labels: np.ndarray,
+    groups: np.ndarray,
+) -> pd.Series:
+    """The class that each likely mislabelled row seems to be, indexed by row, the surest first.
 
-    A fitted classifier has memorised its rows, so each row is judged by the others alone: first by
-    the class means without it, then, for the worst, by its nearest neighbours.
+    A row is suspected only if most of its neighbours outside its group are of one other class, the
+    two classes are otherwise well apart, and a classifier that is fitted without the suspects is
+    sure of that class too. Arguments are as for `cross_validate`.
     """
+    codes, classes = pd.factorize(labels)
     if len(labels) <= NEIGHBOURS:
-        return np.empty(0, int), np.empty(0, int)
-    counts = np.bincount(labels)
-    sums = np.zeros((len(counts), sum(view.shape[1] for view in views.values())), np.float32)
-    for rows, points in _points(views):
-        np.add.at(sums, labels[rows], points)
-    means = sums / counts[:, None].astype(np.float32)
-
-    # A class of a few rows has too few neighbours of its own to be judged by them.
-    margins, kept = np.empty(0), np.empty((0, sums.shape[1]), np.float32)
-    candidates = np.empty(0, int)
-    for rows, points in _points(views):
-        margin = _margins(points, labels[rows], means, counts)
-        margins = np.concatenate([margins, np.where(counts[labels[rows]] >= AGREEING, margin, 0)])
-        worst = np.argsort(-margins, kind="stable")[: min(CANDIDATES, np.sum(margins > 0))]
-        candidates = np.concatenate([candidates, np.arange(rows.start, rows.stop)])[worst]
-        margins, kept = margins[worst], np.concatenate([kept, points])[worst]
-
-    votes = labels[_neighbours(views, kept, candidates)]
-    agreeing = (votes[:, :, None] == votes[:, None, :]).sum(axis=2)
-    likelier = votes[np.arange(len(votes)), agreeing.argmax(axis=1)]
-    suspect = (agreeing.max(axis=1) >= AGREEING) & (likelier != labels[candidates])
-    return candidates[suspect], likelier[suspect]
+        return pd.Series(dtype=object)
+    likelier = _outvoted(views, codes, pd.factorize(groups)[0])
+    doubted = likelier >= 0
+    if not doubted.any() or len(set(codes[~doubted])) < 2:
+        return pd.Series(dtype=object)
+    model = new_model()
+    model.add_session(take(views, ~doubted), labels[~doubted], groups=groups[~doubted])
+    said = answers(model, take(views, doubted)).set_index(np.flatnonzero(doubted))
+    said = said[(said.best_guess == classes[likelier[doubted]]) & ~said.unknown]
+    said = said[said.confidence > SURE]
+    return said.sort_values("confidence", ascending=False, kind="stable").best_guess
 
 
-def _points(views: dict[str, Any]) -> Iterator[tuple[slice, np.ndarray]]:
-    for rows in blocks(next(iter(views.values())).shape[0]):
-        yield rows, np.hstack([normalize(read_rows(*view, rows)) for view in views.items()])
+def _outvoted(views: Mapping[str, np.ndarray], codes: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The other, distinct class to which each row's neighbours belong; or -1."""
+    x = np.hstack([normalize(view - view.mean(axis=0)) for view in views.values()])
+    near = nearest_neighbours(x, SEARCHED)[0]
+    outside_first = np.argsort(groups[near] == groups[:, None], axis=1, kind="stable")
+    votes = codes[np.take_along_axis(near, outside_first[:, :NEIGHBOURS], axis=1)]
+    tally = (votes[:, :, None] == votes[:, None, :]).sum(axis=2)
+    other, agreeing = votes[np.arange(len(x)), tally.argmax(axis=1)], tally.max(axis=1)
 
-
-def _margins(
-    points: np.ndarray, labels: np.ndarray, means: np.ndarray, counts: np.ndarray
-) -> np.ndarray:
-    """How much nearer each row is to another class's mean than to its classmates' mean."""
-    distances = (points**2).sum(axis=1)[:, None] - 2 * points @ means.T + (means**2).sum(axis=1)
-    own = np.arange(len(points)), labels
-    left_out = distances[own] * (counts[labels] / np.maximum(counts[labels] - 1, 1)) ** 2
-    distances[own] = np.inf
-    return left_out - distances.min(axis=1)
-
-
-def _neighbours(views: dict[str, Any], queries: np.ndarray, selves: np.ndarray) -> np.ndarray:
-    nearest, likeness = np.empty((len(queries), 0), int), np.empty((len(queries), 0))
-    for rows, points in _points(views):
-        index = np.tile(np.arange(rows.start, rows.stop), (len(queries), 1))
-        block = np.where(index == selves[:, None], -np.inf, queries @ points.T)
-        nearest, likeness = np.hstack([nearest, index]), np.hstack([likeness, block])
-        best = np.argpartition(-likeness, NEIGHBOURS - 1, axis=1)[:, :NEIGHBOURS]
-        nearest, likeness = (np.take_along_axis(a, best, axis=1) for a in (nearest, likeness))
-    return nearest
+    counts = np.bincount(codes)
+    crossings = np.zeros((len(counts), len(counts)))
+    np.add.at(crossings, (codes[:, None], votes), 1)
+    between = crossings[codes, other] + crossings[other, codes] - agreeing
+    mixed = between / (NEIGHBOURS * (counts[codes] - 1 + counts[other]))
+    return np.where((other != codes) & (agreeing >= AGREEING) & (mixed < MIXED), other, -1)

@@ -3,14 +3,15 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from newkind.report import charts
+from newkind.report import charts, wording
 from newkind.report.thumbnails import thumbnails
-from newkind.storage.manifests import LABELLED, sample_names
+from newkind.storage.manifests import LABELLED, POOL, TEST, sample_names
 
-PAIRS, PAIR_EXAMPLES = 8, 5
+MISTAKES, MISTAKE_PICTURES = 3000, 400  # named, and shown, of each kind
 SUSPECTS = 24
 SKIPPED = 200
 SHEET, SHEET_LEAST, ALL_SHEETS = 120, 6, 1500  # pictures per cluster at most and least, and in all
@@ -18,6 +19,8 @@ TRACES = 6
 
 
 class Results(NamedTuple):
+    """The files that `evaluate` and `discover` write, and the last session's manifests."""
+
     metrics: dict[str, Any]
     details: dict[str, Any]
     discovery: dict[str, Any]
@@ -29,10 +32,31 @@ class Results(NamedTuple):
 
 
 def render(results: Results) -> str:
+    """The whole page, with its styles, script and pictures inside it."""
     tested = results.predictions[results.predictions.label.isin(results.details["classes"])]
-    pairs, suspects = _confused_pairs(tested), _samples(results.suspects[:SUSPECTS])
-    clusters = _clusters(results)
-    shown = [*suspects, *(sample for group in pairs + clusters for sample in group["samples"])]
+    outcome = np.select(
+        [tested.unknown.astype(int) == 1, tested.label == tested.best_guess],
+        ["unknown", "right"],
+        "wrong",
+    )
+    tested = tested.assign(outcome=outcome.astype(object))
+    wrong = _mistakes(tested[tested.outcome == "wrong"], ["label", "best_guess"])
+    unknown = _mistakes(tested[tested.outcome == "unknown"], ["label"])
+    suspects, clusters = _samples(results.suspects[:SUSPECTS]), _clusters(results)
+    classes = _classes(results, tested)
+    shown = [*suspects, *(s for group in wrong + unknown + clusters for s in group["samples"])]
+    pool = results.members.unknown_score.to_numpy(float)
+    counts = {
+        "tested": tested.outcome.value_counts().to_dict(),
+        "test": int((tested.judged_by == TEST).sum()),
+        "images": len(results.ledger),
+        "labelled": int((results.ledger.role == LABELLED).sum()),
+        "unlabelled": int((results.ledger.role == POOL).sum()),
+        "pool": len(pool),
+        "pool_unknown": int((pool > results.details.get("threshold", -np.inf)).sum()),
+        "suspects": len(results.suspects),
+        "clusters": len(clusters),
+    }
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -40,13 +64,22 @@ def render(results: Results) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters |= {
+        "counted": wording.counted,
+        "some": wording.some,
+        "percent": wording.percent,
+    }
+    environment.globals["noun"] = "row" if (results.ledger.row != "").any() else "image"
     return environment.get_template("page.html").render(
         metrics=results.metrics,
         details=results.details,
         discovery=results.discovery,
-        tested=len(tested),
-        classes=_classes(results, tested),
-        pairs=pairs,
+        counts=counts,
+        step=wording.next_step(results.details, counts, classes),
+        classes=classes,
+        wrong=wrong,
+        unknown=unknown,
+        most_mistakes=MISTAKES,
         suspects=suspects,
         clusters=clusters,
         members=[cluster["members"] for cluster in clusters],
@@ -64,25 +97,28 @@ def _samples(rows: pd.DataFrame) -> list[dict[str, str]]:
 def _classes(results: Results, tested: pd.DataFrame) -> list[dict[str, Any]]:
     """Each class's counts, the weakest class first and the untested ones last."""
     names = results.details["classes"]
-    right = (tested.label == tested.best_guess).groupby(tested.label)
+    right = (tested.outcome == "right").groupby(tested.label)
     labelled = results.ledger.label[results.ledger.role == LABELLED].value_counts()
     counts = {"labelled": labelled, "tested": right.size(), "right": right.sum()}
+    counts["wrong"] = (tested.outcome == "wrong").groupby(tested.label).sum()
     table = pd.DataFrame({key: c.reindex(names, fill_value=0) for key, c in counts.items()})
     table = table.assign(recall=100 * table.right / table.tested.where(table.tested > 0))
     return table.sort_values("recall", kind="stable").reset_index(names="name").to_dict("records")
 
 
-def _confused_pairs(tested: pd.DataFrame) -> list[dict[str, Any]]:
-    wrong = tested[tested.label != tested.best_guess].groupby(["label", "best_guess"])
-    return [
-        {
-            "label": pair[0],
-            "guess": pair[1],
-            "count": count,
-            "samples": _samples(wrong.get_group(pair)[:PAIR_EXAMPLES]),
-        }
-        for pair, count in wrong.size().nlargest(PAIRS).items()
-    ]
+def _mistakes(rows: pd.DataFrame, by: list[str]) -> list[dict[str, Any]]:
+    """Rows in groups, the largest first: `samples` to show as pictures, and `names` of the rest."""
+    groups, shown, named = [], 0, 0
+    samples = _samples(rows)
+    for places in sorted(rows.groupby(by).indices.values(), key=len, reverse=True):
+        own = [samples[place] for place in places[: MISTAKES - named]]
+        if not own:
+            break
+        pictured = own[: min(SHEET, MISTAKE_PICTURES - shown)]
+        names = [sample["name"] for sample in own[len(pictured) :]]
+        groups.append(own[0] | {"count": len(places), "samples": pictured, "names": names})
+        shown, named = shown + len(pictured), named + len(own)
+    return groups
 
 
 def _clusters(results: Results) -> list[dict[str, Any]]:
@@ -102,15 +138,16 @@ def _clusters(results: Results) -> list[dict[str, Any]]:
 def _charts(results: Results, tested: pd.DataFrame) -> dict[str, charts.Chart]:
     drawn = {}
     sessions = results.details["sessions"]
-    if scored := [s for s in sessions if "accuracy" in s]:
+    if len(scored := [s for s in sessions if "accuracy" in s]) > 1:
         accuracy = {"Accuracy": [s["accuracy"] for s in scored]}
         drawn["accuracy"] = charts.lines(accuracy, [s["session"] for s in scored], "%")
     groups = {
-        "Test images of learnt classes": tested,
-        "Test images of other classes": results.predictions.drop(tested.index),
-        "Unlabelled images": results.members,
+        "Held-out, of learnt classes": tested,
+        "Held-out, of other classes": results.predictions.drop(tested.index),
+        "Unlabelled": results.members,
     }
-    if scores := {n: g.unknown_score.to_numpy(float) for n, g in groups.items() if len(g)}:
+    scores = {n: g.unknown_score.to_numpy(float) for n, g in groups.items() if len(g)}
+    if scores and "threshold" in results.details:
         drawn["unknown"] = charts.histograms(scores, results.details["threshold"])
     objective = results.discovery["objective"]
     traces = {

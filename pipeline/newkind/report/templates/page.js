@@ -2,7 +2,7 @@ const { clustering, members } = JSON.parse(document.getElementById("data").textC
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 let unsaved = false;
 
-document.getElementById("filter").addEventListener("input", ({ target }) => {
+document.getElementById("filter")?.addEventListener("input", ({ target }) => {
   for (const row of all("#class-rows tr")) {
     row.hidden = !row.cells[0].textContent.toLowerCase().includes(target.value.toLowerCase());
   }

@@ -1,0 +1,85 @@
+"""Trying the project's classifier on labelled images that it has not learnt from."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from newkind.arrays import read_rows
+from newkind.datasets.groups import file_order, sample_groups
+from newkind.evaluation.cross_validation import answers, cross_validate, take
+from newkind.evaluation.suspects import find_suspects
+from newkind.params.schema import Params
+from newkind.project.classifier import new_classifier
+from newkind.storage import layout
+from newkind.storage.manifests import LABELLED, TEST, read_manifest
+from newkind.storage.selection import FeatureStore
+
+CROSS_VALIDATED = "cross-validation"  # beside TEST, as what judged a row
+
+
+class Trial(NamedTuple):
+    """The answers, and what they were given for."""
+
+    rows: pd.DataFrame  # ledger rows with their true label, their answers and `judged_by`
+    views: dict[str, np.ndarray]  # of those rows
+    twins: int  # test images that were left out, as their burst is learnt from
+    suspects: pd.DataFrame  # ledger rows with `likelier`
+    learnt_groups: pd.Series  # the group of each labelled image, by id
+
+
+def try_classifier(params: Params, model: Any, store: FeatureStore, known: pd.DataFrame) -> Trial:
+    """Judge each class by its test images or, if it has none, by cross-validation over groups.
+
+    `known` holds the ledger's labelled and test rows, each with its true label.
+    """
+    rows, stored = store.select(known)
+    order = file_order(rows)
+    rows = rows.iloc[order].reset_index(drop=True)
+    views = {name: read_rows(name, view)[order] for name, view in stored.items()}
+    # A benchmark's split is its publisher's, and its labels are not ours to doubt.
+    is_benchmark = any(session.part is not None for session in params.sessions.values())
+    rows["group"] = rows.id if is_benchmark else sample_groups(rows, views)
+    labelled = np.flatnonzero(rows.role == LABELLED)
+    labels, groups = rows.label.to_numpy(), rows.group.to_numpy()
+    new_model = partial(new_classifier, params)
+
+    twins = (rows.role == TEST) & rows.group.isin(groups[labelled])
+    tested = np.flatnonzero((rows.role == TEST) & ~twins)
+    said = [answers(model, take(views, tested)).set_index(tested).assign(judged_by=TEST)]
+    untested = ~rows.label.iloc[labelled].isin(labels[tested]).to_numpy()
+    if untested.any() and not is_benchmark:
+        given = take(views, labelled), labels[labelled], groups[labelled]
+        held_out = cross_validate(new_model, *given, _steps(params, rows.iloc[labelled]), untested)
+        if len(held_out):
+            said += [held_out.set_index(labelled[held_out.index]).assign(judged_by=CROSS_VALIDATED)]
+    judged = rows.join(pd.concat(said), how="inner")
+
+    likelier = pd.Series(dtype=object)
+    if not is_benchmark:
+        likelier = find_suspects(new_model, views, labels, groups)
+    return Trial(
+        judged.reset_index(drop=True),
+        take(views, judged.index.to_numpy()),
+        int(twins.sum()),
+        rows.loc[likelier.index].assign(likelier=likelier),
+        pd.Series(groups[labelled], rows.id.iloc[labelled]),
+    )
+
+
+def _steps(params: Params, labelled: pd.DataFrame) -> np.ndarray | None:
+    """The session that learns each label, where classes freeze; -1 for one that came too late."""
+    options = new_classifier(params).get_params()
+    if options.get("method") == "adaptive" and options.get("old_classes") == "improve":
+        return None
+    given_in: dict[tuple[str, str], int] = {}
+    fitted_in: dict[str, int] = {}
+    for step, name in enumerate(params.chain):
+        session, given = params.sessions[name], read_manifest(layout.labels(name))
+        given_in |= dict.fromkeys(zip(given.id, given.label, strict=True), step)
+        refit = set(given.label) if session.is_accepted else set(map(str, session.refit))
+        fitted_in |= dict.fromkeys(refit | (set(given.label) - set(fitted_in)), step)
+    steps = labelled.label.map(fitted_in).to_numpy(int)
+    came = [given_in.get(pair, 0) for pair in zip(labelled.id, labelled.label, strict=True)]
+    return np.where(came <= steps, steps, -1)
