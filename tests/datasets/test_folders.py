@@ -1,7 +1,9 @@
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
+from newkind.datasets.index import index_session
 from newkind.datasets.readers.class_folders import empty_classes
 from newkind.datasets.readers.samples import (
     NOT_AN_IMAGE,
@@ -11,6 +13,8 @@ from newkind.datasets.readers.samples import (
     read_images,
 )
 from newkind.errors import NewkindError
+from newkind.params.sessions import Indexing, Session
+from newkind.storage.manifests import empty_ledger
 
 FOLDER = Path("p")
 
@@ -53,6 +57,11 @@ def read(labels=None):
         {"survey/fox": "fox", "survey/unlabelled": ""},
         {"images": ""},
         {"DCIM/100CANON": "", "DCIM/101CANON": ""},
+        {"100CANON": "", "101_FUJI": ""},
+        {"fox/DCIM/100CANON": "fox"},
+        {"fox_photos/day1": "fox_photos"},
+        {"fox/train": "fox", "fox/test": "test:fox"},
+        {"fox/train": "fox", "fox/test": "test:fox", "owl/train": "owl"},
         {"valid/day1": "valid", "invalid/day1": "invalid"},
         {"valid/left": "valid", "invalid/top": "invalid"},
         {"valid/day1": "valid", "valid/day2": "valid"},
@@ -81,6 +90,8 @@ def test_folders_as_people_and_publishers_lay_them_out(layout):
         (["zip/animals/fox", "zip/animals/owl"], "give p/zip/animals as"),
         (["week1/fox", "week2/owl"], "give p/week1 as"),
         (["seg_train/a", "seg_test/a", "seg_pred"], "lies beside"),
+        (["2025-05-01", "2025-05-02"], "named after days"),
+        (["tea set/front", "tea set/back"], "give p/tea set as"),
         (["None", "scratch"], "stands for a missing label"),
     ],
 )
@@ -100,6 +111,15 @@ def test_raw_files_and_videos_count_unless_they_have_a_jpeg():
     _, missing, ignored = read_images(FOLDER)
     assert missing == [("p/a/2.CR2", UNSUPPORTED), ("p/b/1.CR2", UNSUPPORTED)]
     assert [skip for skip in ignored if skip.reason != NOT_AN_IMAGE] == [("p/a/3.MP4", VIDEO)]
+
+
+def test_a_session_of_raw_files_with_two_jpegs_is_refused():
+    touch(*(f"fox/{i}.CR3" for i in range(99)))
+    for name in ("a", "b"):
+        Image.new("L", (2, 2), ord(name)).save(FOLDER / f"fox/{name}.jpg")
+    session = Session(after="init", data=FOLDER, labels=FOLDER)
+    with pytest.raises(NewkindError, match=r"(?s)99 of the 101 images.*export it as JPEG"):
+        index_session(session, None, Indexing(), empty_ledger())
 
 
 def test_views_with_a_plot_are_a_table_and_photos_with_measurements_are_not():

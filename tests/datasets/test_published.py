@@ -122,7 +122,8 @@ def test_download_with_another_checksum_is_refused(publish):
     assert not Path("data/datasets/cifar100").exists()
 
 
-def test_cub200_with_paths_as_shot_lists(publish):
+def test_cub200_with_paths_as_shot_lists(publish, monkeypatch):
+    monkeypatch.delattr(tarfile.TarFile, "extractall")  # it has no safe filter in Python 3.11.2
     paths = ["001.Auk/a.jpg", "002.Jay/b.jpg", "002.Jay/c.jpg", "002.Jay/d.jpg"]
     files = {
         "images.txt": "".join(f"{i} {path}\n" for i, path in enumerate(paths, 1)).encode(),

@@ -5,10 +5,13 @@ import pytest
 from scipy import io, sparse
 
 from newkind.arrays import read_rows
+from newkind.datasets.index import index_session
 from newkind.datasets.readers.samples import table_samples
 from newkind.datasets.readers.tables import check_same_columns, read_table
 from newkind.datasets.readers.view_csv import read_view_csv
 from newkind.errors import NewkindError
+from newkind.params.sessions import Indexing, Session
+from newkind.storage.manifests import empty_ledger
 
 A = np.arange(18.0).reshape(6, 3)
 SQUARE = np.triu(np.ones((6, 6)))
@@ -228,6 +231,15 @@ def test_identical_rows_share_a_group(tmp_path, sites):
     groups = [row["group"] for row in table_samples(read_table(tmp_path / "t.npz"))]
     assert groups[0] == groups[2]
     assert len(set(groups)) == 3
+
+
+def test_identical_rows_never_lie_on_both_sides_of_a_test_split(tmp_path):
+    rows, path = np.random.default_rng(0).normal(size=(50, 3)), tmp_path / "t.npz"
+    np.savez(path, x=np.tile(rows, (3, 1)), y=np.arange(150) % 2)
+    session = Session(after="init", data=path, labels=path)
+    ledger = index_session(session, None, Indexing(test_share=0.2), empty_ledger()).ledger
+    assert set(ledger.role) == {"labelled", "test"}
+    assert (ledger.role.groupby(ledger.row.astype(int) % 50).nunique() == 1).all()
 
 
 def test_published_files(real_data):

@@ -86,7 +86,7 @@ def read_sheet(path: Path, score: Callable[[list[Row]], float]) -> tuple[Iterato
     if path.suffix.lower() in WORKBOOKS:
         return iter(_workbook_rows(path, score)), "\t"
     lines = _text(path).replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    first = [line[:2000] for line in islice(filter(str.strip, lines), 4 * HEADER_WITHIN)]
+    first = [line[:10_000] for line in islice(filter(str.strip, lines), 4 * HEADER_WITHIN)]
 
     def fit(separator: str) -> float:
         rows = (Row(0, next(_reader([line], separator))) for line in first)

@@ -14,12 +14,14 @@ from newkind.storage.sheets import heading, tidy
 # Words for "a collection of pictures", which say nothing of what the pictures show.
 _COLLECTION = "(images?|imgs?|photos|pictures|pics|data|dataset|set|files|classes|categories|jpg)"
 _LABELLED = re.compile(f"(labell?ed|sorted){_COLLECTION}?")
-_POOL = re.compile(f"({'|'.join(UNLABELLED_WORDS)}){_COLLECTION}?\\d*|dcim")
+_POOL = re.compile(f"({'|'.join(UNLABELLED_WORDS)}){_COLLECTION}?\\d*")
+_CARD = re.compile(r"DCIM|[1-9]\d\d_?[A-Z][A-Z_]{3,4}")  # as cameras name their folders
+_DATE = re.compile(r"20\d\d([-_.]?)[01]\d\1[0-3]\d")
 _SPLIT = re.compile(f"({'|'.join((*TRAIN_WORDS, *TEST_WORDS))}){_COLLECTION}?")
 # When or where pictures were taken, as `words` joined by spaces.
 _BATCH = re.compile(
     r"((day|night|week|month|cam|camera|site|station|card|batch|run|trip|session) (\d+|[a-z])"
-    r"|(19|20)\d\d(\d\d\d\d)?( \w+)*|\d\d? \d\d? \d+|[1-9]\d\d [a-z]{3,5}"
+    r"|(19|20)\d\d(\d\d\d\d)?( \w+)*|\d\d? \d\d? \d+"
     r"|spring|summer|autumn|winter"
     r"|january|february|march|april|may|june|july|august|september|october|november|december"
     r"|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)( \d+)*"
@@ -72,7 +74,8 @@ def in_test_folder(folder: Path, images: Sequence[Path]) -> set[Path]:
 def empty_classes(folder: Path) -> list[Path]:
     """The folders beside class folders that hold no file named as an image."""
     tree = _tree(folder, list(filter(is_image, walk(folder))))
-    parents = {node.path.parent for node, place in _places(tree, test=False) if place.label}
+    classes = {node.path for node, place in _places(tree, test=False) if place.label}
+    parents = {path.parent for path in classes} - classes
     beside = [other for parent in sorted(parents) for other in subfolders(parent)]
     return [f for f in beside if not _is_pool(f.name) and not any(map(is_image, walk(f)))]
 
@@ -94,6 +97,8 @@ def _places(node: _Folder, test: bool) -> Iterator[tuple[_Folder, Placement]]:
     yield node, Placement("", test)
     splits = _splits(node)
     others = {n: f for n, f in node.inside.items() if not _is_pool(n) and n not in splits}
+    if all(map(_CARD.fullmatch, others)):
+        others = {}
     for name, is_test in splits.items():
         yield from _places(node.inside[name], test or is_test)
     for name, child in others.items():
@@ -107,6 +112,9 @@ def _places(node: _Folder, test: bool) -> Iterator[tuple[_Folder, Placement]]:
         else:
             _check_class(child, list(others.values()))
             yield child, Placement(tidy(name), test)
+            own = _named_splits(child)  # as in fox/train beside fox/test
+            for part in (child.inside[n] for n in own if own[n] and not all(own.values())):
+                yield part, Placement(tidy(name), True)
 
 
 def _is_pool(name: str) -> bool:
@@ -114,16 +122,22 @@ def _is_pool(name: str) -> bool:
 
 
 def _is_batch(name: str) -> bool:
-    return bool(_BATCH.fullmatch(" ".join(words(name))))
+    return bool(_BATCH.fullmatch(" ".join(words(name))) or _CARD.fullmatch(name))
 
 
 def _is_wrapper(node: _Folder) -> bool:
     """Whether a folder that stands alone only holds the classes: `images/`, or an unpacked zip."""
     *rest, last = words(node.path.name) or [""]
-    if re.fullmatch(_COLLECTION, last) and (node.inside or not rest):
+    if re.fullmatch(_COLLECTION, last) and not rest:
         return True
-    repeats = node.path.name == node.path.parent.name and not all(map(_is_batch, node.inside))
-    return repeats or not all(_splits(node).values()) or any(map(_is_pool, node.inside))
+    splits = _splits(node)
+    if any(node.inside[name].inside for name, test in splits.items() if not test):
+        return True
+    if all(_is_batch(name) or _is_pool(name) or name in splits for name in node.inside):
+        return False
+    is_named_so = re.fullmatch(_COLLECTION, last) and last != "set"
+    repeats = node.path.name == node.path.parent.name
+    return bool(is_named_so) or repeats or any(map(_is_pool, node.inside))
 
 
 def _check_class(node: _Folder, peers: list[_Folder]) -> None:
@@ -133,7 +147,12 @@ def _check_class(node: _Folder, peers: list[_Folder]) -> None:
             f"{node.path} has a name that stands for a missing label. Give it another if it is a "
             "class, or name it `unlabelled`."
         )
-    if node.images:
+    if len(peers) > 1 and all(_DATE.fullmatch(peer.path.name) for peer in peers):
+        raise NewkindError(
+            f"{node.path} and the folders beside it are named after days, so they may not be "
+            "classes. Move them into a folder `unlabelled`; or name them otherwise if they are."
+        )
+    if node.images or _splits(node):
         return
     fork = node
     if len(peers) == 1:
