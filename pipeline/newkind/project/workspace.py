@@ -1,5 +1,6 @@
 """Keeping a project's folders in the state that dvc.yaml relies on."""
 
+import os
 import re
 import shutil
 from collections.abc import Iterable
@@ -46,8 +47,9 @@ def link_inputs(params: Params) -> None:
 
     def link(paths: Iterable[Path]) -> None:
         for path in paths:
-            if path.resolve().is_relative_to((home / ".dvc/tmp").resolve()):
-                _link(path.resolve(), (home / path).resolve())
+            here = Path(os.path.normpath(path.absolute()))
+            if here.is_relative_to((home / ".dvc/tmp").resolve()):
+                _link(here, (home / path).resolve())
 
     link(sorted(own_inputs(params)))
     for session in params.sessions.values():
@@ -58,8 +60,9 @@ def link_inputs(params: Params) -> None:
 def _link(link: Path, target: Path) -> None:
     if not link.exists():
         link.parent.mkdir(parents=True, exist_ok=True)
+        link.unlink(missing_ok=True)  # left by an experiment, before the photos moved
         link.symlink_to(target, target.is_dir())
-    elif target.is_dir() and not link.is_symlink():  # git holds a part of it, such as a label file
+    elif target.is_dir() and link.resolve() != target:  # git holds a part, such as a label file
         for child in target.iterdir():
             _link(link / child.name, child)
 
