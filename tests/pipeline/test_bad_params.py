@@ -48,6 +48,7 @@ def checked(tmp_path):
         (GOOD, sessions(("a", "b"), ("b", "a")), "circle"),
         (GOOD, sessions(("a", "init"), ("a", "a")), "duplicate key"),
         *[(GOOD, sessions((n, "init")), "cannot name") for n in ("1", "2025-01-31", "a.b", "init")],
+        ("data: p, labels: p", "data: d.csv, labels: d.csv", "no photos"),
         ("labels: p", "labels: p, part: 1", "no such part"),
     ],
 )

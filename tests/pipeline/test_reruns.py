@@ -114,3 +114,14 @@ def test_an_upgrade_reruns_the_stages_whose_code_changed(project, tmp_path):
     with (installed / "report/charts.py").open("a") as code:
         code.write("# a newer release\n")
     assert project.repro() == ({"report"}, 0)
+
+
+def test_dvc_status_is_clean_in_the_checkout(tmp_path, memo):
+    checkout, copy = Path(__file__).parents[2], Project.new(tmp_path / "checkout", memo)
+    shutil.copytree(checkout / "pipeline", copy / "pipeline", dirs_exist_ok=True)
+    for name in ("dvc.yaml", "params.yaml", "constraints.txt"):
+        shutil.copy(checkout / name, copy.root)
+    copy.repro("init")
+    unrun = set(json.loads(copy.run("dvc", "status", "--json")))
+    assert "scan@base" in unrun
+    assert not [stage for stage in unrun if stage in ("check", "init") or "dvc.yaml" in stage]

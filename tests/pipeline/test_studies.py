@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from projects import Project, place
 
+from newkind import IncrementalClassifier
 from newkind.backbones import Embedder
 from newkind.cli.finetune import finetune_view
 from newkind.cli.presets import select_preset
@@ -82,6 +83,27 @@ def test_seeds_embed_no_image_twice(here, digits, monkeypatch):
     assert 15 < len(computed) == len({request.key for request in computed}) <= 27
 
 
+def test_a_study_uses_the_class_names_if_the_project_does(here, digits, monkeypatch):
+    for digit, name in (("0", "zero"), ("1", "one")):
+        place(digits / "train" / digit, Path("d/train", name), slice(3))
+        place(digits / "test" / digit, Path("d/test", name), slice(1))
+    select_preset("digits", Path("d"))
+    with editing_params() as document:
+        document.update(views=["clip-vit-b32"], sessions={"base": document["sessions"]["base"]})
+        document.update(protocol={"base_classes": 2})
+        document["index"]["crops"], document["studies"]["seeds"] = 0, 1
+        document["learn"]["class_names"] = True
+    given, add_session = [], IncrementalClassifier.add_session
+
+    def spy(self, *rows, **options):
+        given.append(set(options["name_features"]["clip-vit-b32"]))
+        return add_session(self, *rows, **options)
+
+    monkeypatch.setattr(IncrementalClassifier, "add_session", spy)
+    study.run(load_params(), "sessions")
+    assert given == [{"zero", "one"}] * 2
+
+
 def test_a_preset_never_replaces_a_users_sessions(project, monkeypatch):
     monkeypatch.chdir(project.root)
     with pytest.raises(NewkindError, match="sessions of its own"):
@@ -94,6 +116,7 @@ def test_finetuned_weights_are_a_view_and_changing_them_changes_its_features(pro
     (project / "photos/more").rename(project / "away")  # it must not need later sessions
     finetune_view("small", "tuned", 1, None)
     finetune_view("small", "longer", 2, None)
+    (project / "away").rename(project / "photos/more")
     project.set("views", ["tuned"])
     project.set("extract.precision", "exact")
 

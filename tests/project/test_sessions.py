@@ -37,6 +37,14 @@ def test_a_label_file_alone_corrects_its_rows_and_takes_nothing_else(photos, wee
     assert read_manifest(layout.truth("fix")).label.tolist() == ["vixen"]
     assert read_manifest(layout.samples("fix")).empty
 
+    photos.tag("photos/w1/train/fox/1.jpg")
+    Path("photos/w1/train/fox/1.jpg").rename("photos/w2/moved.jpg")
+    Path("photos/w2/unlabelled/4.jpg").unlink()
+    assert missing("fix") is None
+    assert [path for path, label in photos.run().items() if label == "vixen"] == [
+        "photos/w2/moved.jpg"
+    ]
+
 
 @pytest.mark.parametrize(
     ("other", "swept"), [("new/unlabelled/3.jpg", True), ("new/c/3.jpg", False)]

@@ -90,9 +90,12 @@ def index_listing(
 def _with_roles(
     listing: Listing, session: Session, options: Indexing, ledger: pd.DataFrame
 ) -> tuple[pd.DataFrame, list[Skip]]:
-    samples, absent = _as_known(listing.samples, ledger, session)
-    unreadable = listing.unreadable + absent
+    samples = _as_known(listing.samples, ledger)
+    samples, absent = samples[samples.id != ""], samples[samples.id == ""]
+    reason = f"{session.labels} names it, but there is no such image"
+    unreadable = listing.unreadable + [Skip(p, reason) for p in absent.path[absent.picture == ""]]
     _check_readable(unreadable, len(samples), session, options)
+    gone = [Skip(path, GONE) for path in absent.path[absent.picture != ""]]
 
     names = samples.label.map(lambda label: session.rename.get(label, label)).astype(object)
     removed = names.isna() & ~samples.hidden
@@ -104,12 +107,10 @@ def _with_roles(
     # A protocol fixes its own split.
     samples, conflicts = assign_roles(samples, ledger, options if session.part is None else None)
     samples.loc[samples.id.isin(dropped) & (samples.role == POOL), "role"] = DISMISSED
-    return samples, unreadable + conflicts + listing.ignored
+    return samples, unreadable + gone + conflicts + listing.ignored
 
 
-def _as_known(
-    samples: pd.DataFrame, ledger: pd.DataFrame, session: Session
-) -> tuple[pd.DataFrame, list[Skip]]:
+def _as_known(samples: pd.DataFrame, ledger: pd.DataFrame) -> pd.DataFrame:
     """Re-tagged copies, and photos that are only named, take their place in the ledger."""
     unread = samples.id == ""
     found = decisions.locate(samples.assign(path=samples.path.where(unread, "")), ledger)
@@ -117,9 +118,7 @@ def _as_known(
     if moved.any():
         samples, columns = samples.copy(), ["id", "path", "row", "picture"]
         samples.loc[moved, columns] = ledger.set_index(ledger.id).loc[found[moved], columns].values
-    absent = samples.id == ""
-    reason = f"{session.labels} names it, but there is no such image"
-    return samples[~absent], [Skip(path, reason) for path in samples.path[absent]]
+    return samples
 
 
 def _news(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from newkind.datasets.listing import Listing, list_session, read_listing, write_listing
+from newkind.datasets.listing import Listing, read_listing, write_listing
 from newkind.datasets.readers.samples import Skip
 from newkind.errors import NewkindError
 from newkind.params.file import editing_params, load_params
 from newkind.params.schema import Params
-from newkind.project.inputs import ARCHIVED_LABELS, Inputs
+from newkind.project.inputs import ARCHIVED_LABELS, Inputs, scan
 from newkind.project.root import require_upgraded
 from newkind.project.tools import DVC, run_tool
 from newkind.project.vectors import copy_vectors, holds_view, write_view
@@ -72,7 +72,7 @@ def check_archives(params: Params) -> None:
 
 
 def _from_photos(params: Params, name: str, folder: Path) -> Listing:
-    listing = list_session(params.sessions[name], params.protocol)
+    listing = scan(params, name)
     for view in params.views:
         out = folder / layout.archived_features(name, view).name
         write_view(params, name, view, _wanted(listing, name), out)

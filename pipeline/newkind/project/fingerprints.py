@@ -32,7 +32,9 @@ def fingerprints(params: Params, inputs: Inputs, sessions: Iterable[str]) -> dic
     for name in sessions:
         session, data = params.sessions[name], inputs.data(name)
         source = session.model_dump(include={"data", "labels", "part", "listed_only"})
-        labels = [] if session.archived else files(session.label_file)
+        labels = (
+            [] if session.archived else files(session.label_file, layout.corrected_photos(name))
+        )
         cut = [] if session.part is None else [protocol, shots]
         result[f"scan/{name}"] = digest_of(code["scan"], source, data.digest, labels, cut)
         # The manifest of samples covers an image's pixels, but not a table's headings.

@@ -18,6 +18,7 @@ from newkind.params.schema import Params
 from newkind.params.sessions import Session
 from newkind.project.hashes import FileHashes
 from newkind.storage import layout
+from newkind.storage.manifests import read_manifest
 
 ARCHIVED_LABELS = "labels.sha256"  # in an archive: the label file as it was then
 SHARED = (
@@ -31,7 +32,18 @@ def scan(params: Params, name: str) -> Listing:
     session = params.session(name)
     if session.archived:
         return read_listing(layout.archived_listing(name))
-    return list_session(session, params.protocol)
+    listing = list_session(session, params.protocol)
+    if session.listed_only:
+        samples, pictures = listing.samples, corrected_photos(name)
+        absent = (samples.id == "") & samples.path.isin(pictures)
+        samples.loc[absent, "picture"] = samples.path[absent].map(pictures)
+    return listing
+
+
+def corrected_photos(name: str) -> dict[str, str]:
+    """The picture at each path that a label file named in earlier sessions, when it was added."""
+    file = layout.corrected_photos(name)
+    return dict(read_manifest(file)[["path", "picture"]].to_numpy()) if file.exists() else {}
 
 
 def given_labels_of(params: Params, name: str) -> set[str]:
@@ -151,7 +163,8 @@ class Inputs:
             inside = rows.path.str.startswith(f"{session.data.as_posix()}/") | session.listed_only
             watched = inside & (rows.row == "") & (rows.id != "")
             watched &= not session.archived and not is_built_in(session.data)
-            if session.listed_only:  # rows may have been deleted from its file
+            if session.listed_only:  # what it only corrects is another session's to miss
+                watched &= ~rows.path.isin(corrected_photos(name))
                 paths |= {path for path in rows.path if Path(path).exists()}
             scans[name] = rows.assign(
                 now=[session.rename.get(label, label) for label in rows.label],

@@ -3,11 +3,15 @@
 import os
 from pathlib import Path
 
+from newkind.datasets.listing import identify_images, listed_images
 from newkind.datasets.readers.folders import is_image, walk
 from newkind.datasets.readers.label_files import label_file_in, read_label_file
 from newkind.datasets.vocabulary import is_unlabelled
 from newkind.errors import NewkindError
 from newkind.params.schema import Params
+from newkind.params.sessions import Session
+from newkind.storage import layout
+from newkind.storage.sheets import write_sheet
 
 
 def images_of(file: Path, root: Path, params: Params, known: set[str]) -> tuple[Path, bool]:
@@ -38,8 +42,22 @@ def images_of(file: Path, root: Path, params: Params, known: set[str]) -> tuple[
     return folder if given_in_full else Path(os.path.relpath(folder)), False
 
 
+def note_corrected_photos(name: str, session: Session, params: Params) -> None:
+    """Note which of the project's photos a label file names, to find them after they move."""
+    paths = list(dict.fromkeys(row["path"] for row in listed_images(session)))
+    folders = {path.parent for path in paths}
+    earlier = {folder for folder in folders if _overlaps(folder, Path(), params, holding=False)}
+    hashes, _ = identify_images([path for path in paths if path.parent in earlier])
+    rows = [(path.as_posix(), picture) for path, (_, picture) in hashes.items()]
+    write_sheet(layout.corrected_photos(name), ("path", "picture"), rows)
+
+
 def _is_own(folder: Path, file: Path, named: set[Path], root: Path, params: Params) -> bool:
-    if root.is_relative_to(folder.resolve()) or _overlaps(folder, root, params):
+    if (
+        not folder.is_dir()
+        or root.is_relative_to(folder.resolve())
+        or _overlaps(folder, root, params)
+    ):
         return False
     if (own := label_file_in(folder)) and own.samefile(file):
         return True
@@ -49,10 +67,8 @@ def _is_own(folder: Path, file: Path, named: set[Path], root: Path, params: Para
     )
 
 
-def _overlaps(folder: Path, root: Path, params: Params) -> bool:
-    """Whether the folder holds, or lies in, that of an earlier session."""
+def _overlaps(folder: Path, root: Path, params: Params, holding: bool = True) -> bool:
+    """Whether the folder lies in that of an earlier session or, with `holding`, holds one."""
     here = folder.resolve()
     earlier = ((root / s.data).resolve() for s in params.sessions.values() if not s.listed_only)
-    return not folder.is_dir() or any(
-        here.is_relative_to(other) or other.is_relative_to(here) for other in earlier
-    )
+    return any(here.is_relative_to(o) or (holding and o.is_relative_to(here)) for o in earlier)

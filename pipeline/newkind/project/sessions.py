@@ -17,7 +17,7 @@ from newkind.params.file import editing_params, load_params, one_line, set_entry
 from newkind.params.schema import Params
 from newkind.params.sessions import INIT, NAME, Session, check_name
 from newkind.project.inputs import classes_of
-from newkind.project.label_file import images_of
+from newkind.project.label_file import images_of, note_corrected_photos
 from newkind.project.root import project_root
 from newkind.project.samples import known_samples, last_classes
 
@@ -60,6 +60,8 @@ def add_session(
             if views and not document["sessions"]:
                 use_table_views(document, views)
             append_session(document, name, data, labels, refit=list(refit), listed_only=listed_only)
+            if listed_only:
+                note_corrected_photos(name, session, load_params())
             if expected:
                 earlier = document["learn"].get("classes", [])
                 document["learn"]["classes"] = one_line([*dict.fromkeys([*earlier, *expected])])

@@ -1,5 +1,6 @@
 """Refusing a bad params.yaml before any long work."""
 
+from newkind.errors import NewkindError
 from newkind.params.schema import Params
 
 
@@ -13,6 +14,13 @@ def validate(params: Params) -> None:
     from newkind.project.discoverer import new_discoverer
 
     params.require_sessions()
+    if all(session.is_accepted for session in params.sessions.values()):
+        raise NewkindError("The sessions hold decisions but no photos. Add a session of photos.")
+    if params.learn.classes and all(params.entry(v).library != "open_clip" for v in params.views):
+        raise NewkindError(
+            "`learn.classes` are guessed through CLIP, and no view is a CLIP model. "
+            "Add clip-vit-b32 to `views`, or remove `learn.classes`."
+        )
     new_classifier(params)
     new_discoverer(params)
     check_archives(params)

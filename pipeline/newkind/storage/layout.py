@@ -38,6 +38,10 @@ def decisions(session: str) -> Path:
     return ACCEPTED / f"{session}.csv"
 
 
+def corrected_photos(session: str) -> Path:
+    return ACCEPTED / f"{session}.photos.csv"
+
+
 def listing(session: str) -> Path:
     return LISTINGS / f"{session}.csv"
 
