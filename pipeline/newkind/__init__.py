@@ -5,15 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from newkind.discovery import Discoverer
+    from newkind.discovery.suggest import suggest
     from newkind.inference import load
     from newkind.learning import IncrementalClassifier
 
-__all__ = ["Discoverer", "IncrementalClassifier", "load"]
+__all__ = ["Discoverer", "IncrementalClassifier", "load", "suggest"]
 
 _HOMES = {
     "Discoverer": "newkind.discovery",
     "IncrementalClassifier": "newkind.learning",
     "load": "newkind.inference",
+    "suggest": "newkind.discovery.suggest",
 }
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from newkind.cli import sessions
+from newkind.cli import reviewing, sessions
 from newkind.errors import NewkindError
 
 app = typer.Typer(
@@ -32,6 +32,7 @@ def init(folder: Annotated[Path, Argument(help="It may already hold your photos.
     print(f"Made the project {folder}. There, run: newkind add-session first FOLDER_OF_PHOTOS")
 
 
+app.add_typer(reviewing.app)
 app.add_typer(sessions.app)
 
 

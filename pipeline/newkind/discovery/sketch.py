@@ -1,0 +1,79 @@
+"""A classifier light enough to refit after every label: class means in a whitened space.
+
+It steers what a person is asked. What is shipped is `IncrementalClassifier`, which takes seconds.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.special import softmax
+from sklearn.preprocessing import normalize
+
+from newkind.arrays import blocks, read_rows
+from newkind.numerics.device import CPU
+from newkind.numerics.pca import leading_components
+from newkind.numerics.scaling import common_scale
+from newkind.numerics.whitening import whitening
+
+DIMENSIONS = 128  # for each view
+SAMPLE = 4000  # rows from which axes, means and the whitener are estimated
+ROUNDS = 2
+SHRINKAGE = 0.5
+TEMPERATURE = 0.1
+
+
+class Sketch(NamedTuple):
+    """What the labels so far say of every row."""
+
+    rows: np.ndarray  # (n, d) unit vectors, in which the classes are round
+    similarities: np.ndarray  # (n, K) to each class's mean
+
+    def probabilities(self, rows: Any = slice(None)) -> np.ndarray:
+        """Rough ones, good for ranking."""
+        return softmax(self.similarities[rows] / TEMPERATURE, axis=1)
+
+
+def principal_points(views: dict[str, Any]) -> np.ndarray:
+    """(n, d) unit vectors that hold each view's leading components. No label enters them."""
+    parts = []
+    for name, view in views.items():
+        n_rows = view.shape[0]
+        chosen = np.isin(np.arange(n_rows), sample_of(np.arange(n_rows), SAMPLE))
+        sample = np.vstack([read_rows(name, view, part)[chosen[part]] for part in blocks(n_rows)])
+        scale = common_scale(sample)
+        axes = leading_components(scale(sample, CPU), DIMENSIONS).axes.astype(np.float32)
+        x = np.vstack([scale(read_rows(name, view, b), CPU) @ axes.T for b in blocks(n_rows)])
+        parts.append(normalize(x) if len(axes) else np.zeros((n_rows, 1), np.float32))
+    return normalize(np.hstack(parts))
+
+
+def fit_sketch(points: np.ndarray, codes: np.ndarray) -> Sketch:
+    """Self-train on `principal_points`, whose `codes` count the classes from 0, or are -1."""
+    size = codes.max(initial=-1) + 1
+    if not size:
+        return Sketch(points, np.empty((len(points), 0), np.float32))
+    labelled = np.flatnonzero(codes >= 0)
+    used = np.append(labelled, sample_of(np.flatnonzero(codes < 0), SAMPLE))
+    x, known = points[used], codes[used]
+    guessed, rows = known, x
+    for _ in range(ROUNDS):
+        similarities = rows @ normalize(_means(rows, guessed, size)).T
+        guessed = np.where(known >= 0, known, similarities.argmax(axis=1))
+        residuals = x - _means(x, guessed, size)[guessed]
+        sphere = whitening(sample_of(residuals, SAMPLE), SHRINKAGE, CPU)
+        rows = normalize(sphere.whiten(x, CPU))
+    means = normalize(_means(rows, known, size) + _means(rows, guessed, size))
+    rows = normalize(sphere.whiten(points, CPU), copy=False)
+    return Sketch(rows, rows @ means.T)
+
+
+def sample_of(rows: np.ndarray, limit: int) -> np.ndarray:
+    """At most `limit` of the rows, always the same ones, in their order."""
+    return rows[np.sort(np.random.default_rng(0).permutation(len(rows))[:limit])]
+
+
+def _means(x: np.ndarray, codes: np.ndarray, size: int) -> np.ndarray:
+    rows = np.flatnonzero(codes >= 0)
+    shares = 1 / np.bincount(codes[rows]).astype(np.float32)[codes[rows]]
+    return sparse.csr_array((shares, (codes[rows], rows)), (size, len(x))) @ x

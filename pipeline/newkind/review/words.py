@@ -1,0 +1,108 @@
+"""Images and words in one space, through the text tower of the project's CLIP backbone."""
+
+import re
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.preprocessing import normalize
+
+from newkind.arrays import blocks
+from newkind.backbones.cache import VectorCache
+from newkind.backbones.identity import Pinned, fingerprint
+from newkind.backbones.provenance import software
+from newkind.project.collection import Collection
+
+SCALE = 100  # CLIP's own factor from cosines to logits
+FITS = 0.3  # the mean probability, among all names, from which one is worth showing
+BATCH = 50
+
+
+class Words:
+    """Keeps a text tower loaded. Loading takes seconds, so it starts at once, in the background."""
+
+    def __init__(self, view: str, record: dict[str, Any]) -> None:
+        self.view, self.record = view, record
+        self._tower: Future[Any] = Future()
+        self._vocabulary: tuple[list[str], np.ndarray] | None = None
+        self._turn = threading.Lock()
+        self._vector = lru_cache(4096)(lambda words: self._encode([words])[0])
+        self.loading = threading.Thread(target=self._load, daemon=True)
+        self.loading.start()
+
+    def similarities(self, images: Collection, words: str) -> np.ndarray:
+        """(n,) the cosine between each image and the words."""
+        x = images.views[self.view]
+        return x @ self._vector(words) / np.maximum(np.sqrt(np.vecdot(x, x)), 1e-12)
+
+    def names(self, images: Collection, rows: np.ndarray, expected: Sequence[str]) -> list[str]:
+        """The names that fit these images, best first. None until the vocabulary is ready.
+
+        They come from ImageNet's thousand, and from the `expected` ones.
+        """
+        if self._vocabulary is None or not len(rows):
+            return []
+        names, vectors = self._vocabulary
+        taken = {_spoken(name).casefold() for name in expected}
+        kept = [place for place, name in enumerate(names) if name.casefold() not in taken]
+        names = [*expected, *(names[place] for place in kept)]
+        vectors = np.vstack([*map(self._vector, expected), vectors[kept]])
+        logits = SCALE * normalize(images.views[self.view][rows[:50]]) @ vectors.T
+        # The expected names together are as likely as all the others.
+        logits[:, : len(expected)] += np.log(len(kept) / max(len(expected), 1))
+        shares = softmax(logits, axis=1).mean(axis=0)
+        return [names[place] for place in np.argsort(-shares)[:3] if shares[place] >= FITS]
+
+    def _load(self) -> None:
+        try:
+            import open_clip
+
+            from newkind.backbones.loading.network import reload
+
+            pinned = Pinned.from_record(self.record)
+            loaded = reload(pinned)
+            self._tower.set_result((loaded.model, open_clip.get_tokenizer(loaded.name)))
+        except Exception as error:  # a search raises it; the other screens need no words
+            self._tower.set_exception(error)
+            return
+        names = list(dict.fromkeys(open_clip.IMAGENET_CLASSNAMES))
+        cache = VectorCache(fingerprint("vocabulary", software(), pinned.description))
+        absent = sorted(cache.absent(names), key=len)
+        for part in blocks(len(absent), BATCH):
+            cache.put(absent[part], self._encode(absent[part]))
+        self._vocabulary = names, cache.get(names)
+
+    def _encode(self, texts: Sequence[str]) -> np.ndarray:
+        import torch
+
+        model, tokenizer = self._tower.result()
+        tokens = tokenizer([f"a photo of a {_spoken(text)}." for text in texts])
+        with self._turn, torch.inference_mode():
+            if getattr(model, "attn_mask", None) is None or model.text_pool_type != "argmax":
+                return normalize(model.encode_text(tokens).numpy())
+            # A causal tower never looks at the padding, which is five sixths of its work.
+            n = int(tokens.argmax(dim=1).max()) + 1
+            whole = model.positional_embedding, model.attn_mask
+            model.positional_embedding = torch.nn.Parameter(whole[0][:n], requires_grad=False)
+            model.attn_mask = whole[1][:n, :n]
+            try:
+                return normalize(model.encode_text(tokens[:, :n]).numpy())
+            finally:
+                model.positional_embedding, model.attn_mask = whole
+
+
+def words_for(images: Collection, last: Words | None) -> Words | None:
+    """For the first view that has a text tower, if any. `last` is kept while it still serves."""
+    for view, record in images.records.items():
+        if record["backbone"]["library"] == "open_clip":
+            same = last and (last.view, last.record["backbone"]) == (view, record["backbone"])
+            return last if same else Words(view, record)
+    return None
+
+
+def _spoken(name: str) -> str:
+    return re.sub("[_-]", " ", name)
