@@ -44,7 +44,7 @@ def test_page_shows_the_results_and_keeps_names_as_text(finished, visit):
     names = page.locator("#class-rows td:first-child").all_inner_texts()
     assert sorted(names) == ["<script>alert(1)", "=1+1", "four", "three", "zwei é"]
     assert "broken.png" in page.locator("main").inner_text()
-    image = page.locator(".member img").first
+    image = page.locator(".cluster img").first
     assert (
         image.evaluate(
             "image => (image.loading = 'eager', image.decode()).then(() => image.naturalWidth)"
@@ -65,24 +65,6 @@ def test_page_fits_a_phone_and_follows_dark_mode(finished, visit):
             for name in ("color", "backgroundColor")
         )
         assert (ink - paper) * (1 if scheme == "dark" else -1) > 150
-
-
-def test_names_given_in_the_page_are_accepted(project, visit):
-    page = visit(project / "reports/index.html")
-    first, second = page.locator(".cluster").all()
-    first.locator(".name").fill('=six, "or so"')
-    first.locator(".member").first.click()
-    second.locator(".dismiss").check()
-    with page.expect_download() as download:
-        page.click("#save")
-    download.value.save_as(project / "data/names.csv")
-    assert "'=six" in project.table("data/names.csv")[0]["name"]
-
-    project.run("newkind", "accept")
-    accepted = [r for r in project.table("data/accepted/named-1.csv") if r["action"] == "label"]
-    assert {row["label"] for row in accepted} == {'\'=six, "or so"'}
-    assert len(accepted) == first.locator(".member").count() - 1
-    assert len(project.table("data/dismissed.csv")) == second.locator(".member").count()
 
 
 def test_page_stays_small_at_a_thousand_classes(tmp_path, visit):

@@ -24,7 +24,7 @@ def read_names(path: Path, clustering: str, cluster_of: Mapping[str, str]) -> li
         if row["clustering"] != clustering or row["id"] not in cluster_of:
             raise NewkindError(
                 f"{path}, line {line} was made for another clustering than the present one "
-                f"({clustering}). Name the present clusters in {path.name} from a new report, "
+                f"({clustering}). Name the present clusters with `newkind review`, "
                 "or move this file away and run `newkind names`."
             )
         if row["action"] not in ("", DROP, DISMISS):

@@ -9,12 +9,12 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from newkind.report import charts, wording
 from newkind.report.thumbnails import thumbnails
-from newkind.storage.manifests import LABELLED, POOL, TEST, sample_names
+from newkind.storage.manifests import LABELLED, TEST, sample_names
 
 MISTAKES, MISTAKE_PICTURES = 3000, 400  # named, and shown, of each kind
 SUSPECTS = 24
 SKIPPED = 200
-SHEET, SHEET_LEAST, ALL_SHEETS = 120, 6, 1500  # pictures per cluster at most and least, and in all
+SHEET, SHEET_LEAST, ALL_SHEETS = 24, 6, 1000  # pictures per cluster at most and least, and in all
 TRACES = 6
 
 
@@ -51,11 +51,10 @@ def render(results: Results) -> str:
         "test": int((tested.judged_by == TEST).sum()),
         "images": len(results.ledger),
         "labelled": int((results.ledger.role == LABELLED).sum()),
-        "unlabelled": int((results.ledger.role == POOL).sum()),
         "pool": len(pool),
         "pool_unknown": int((pool > results.details.get("threshold", -np.inf)).sum()),
         "suspects": len(results.suspects),
-        "clusters": len(clusters),
+        "clusters": len(results.discovery["clusters"]),
     }
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent / "templates"),
@@ -82,7 +81,6 @@ def render(results: Results) -> str:
         most_mistakes=MISTAKES,
         suspects=suspects,
         clusters=clusters,
-        members=[cluster["members"] for cluster in clusters],
         charts=_charts(results, tested),
         pictures=thumbnails({s["id"]: s["path"] for s in shown if not s["row"]}),
         skipped=results.skipped[:SKIPPED].to_dict("records"),
@@ -114,7 +112,7 @@ def _mistakes(rows: pd.DataFrame, by: list[str]) -> list[dict[str, Any]]:
         own = [samples[place] for place in places[: MISTAKES - named]]
         if not own:
             break
-        pictured = own[: min(SHEET, MISTAKE_PICTURES - shown)]
+        pictured = own[: MISTAKE_PICTURES - shown]
         names = [sample["name"] for sample in own[len(pictured) :]]
         groups.append(own[0] | {"count": len(places), "samples": pictured, "names": names})
         shown, named = shown + len(pictured), named + len(own)
@@ -122,16 +120,20 @@ def _mistakes(rows: pd.DataFrame, by: list[str]) -> list[dict[str, Any]]:
 
 
 def _clusters(results: Results) -> list[dict[str, Any]]:
-    """Each cluster's contact sheet: its most typical members, then the doubtful ones."""
-    found = results.discovery["clusters"]
-    most = min(SHEET, max(SHEET_LEAST, ALL_SHEETS // max(len(found), 1)))
-    by_cluster = results.members.groupby("cluster")
+    """The clusters, then the groups that may be more of a class, with samples from each."""
+    kinds = {
+        "cluster": results.discovery["clusters"],
+        "more_of": results.discovery.get("more_of", []),
+    }
+    most = min(SHEET, max(SHEET_LEAST, ALL_SHEETS // max(sum(map(len, kinds.values())), 1)))
     clusters = []
-    for number, cluster in enumerate(found):
-        members = _samples(by_cluster.get_group(str(number)))
-        samples = members if len(members) <= most else members[: most // 2] + members[-most // 2 :]
-        listed = [(member["id"], member["name"]) for member in members]
-        clusters.append(cluster | {"samples": samples, "members": listed})
+    for column, found in kinds.items():
+        for number, cluster in enumerate(found):
+            members = results.members[results.members[column] == str(number)]
+            # Evenly spaced from typical to doubtful, so that the sheet does not flatter.
+            chosen = np.linspace(0, len(members) - 1, min(most, len(members))).round().astype(int)
+            samples = _samples(members.iloc[chosen])
+            clusters.append(cluster | {"column": column, "number": number, "samples": samples})
     return clusters
 
 
