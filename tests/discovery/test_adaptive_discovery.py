@@ -6,11 +6,9 @@ from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
 from newkind import Discoverer
-from newkind.discovery import adaptive
-from newkind.discovery.communities import group_links, join_mixed, mixing
-from newkind.discovery.counting import agreement
-from newkind.discovery.graph import neighbour_links
-from newkind.discovery.metric import held_out_purity
+from newkind.discovery.adaptive import algorithm
+from newkind.discovery.adaptive.graph import adjusted_rand
+from newkind.discovery.adaptive.space import held_out_purity
 from newkind.evaluation import clustering_accuracy, gcd_scores
 
 
@@ -68,8 +66,8 @@ def test_many_separate_classes():
 
 
 def test_rows_outside_the_sample_follow_it(monkeypatch):
-    monkeypatch.setattr(adaptive, "POOL_SAMPLE", 250)
-    monkeypatch.setattr(adaptive, "LABELLED_SAMPLE", 150)
+    monkeypatch.setattr(algorithm, "POOL_SAMPLE", 250)
+    monkeypatch.setattr(algorithm, "LABELLED_SAMPLE", 150)
     views, y, truth = blobs([300, 300, 300, 2], [100] * 3 + [0] + [200] * 4)
     model = Discoverer().fit(views, y)
     assert (len(model.classes_), model.n_clusters_) == (4, 4)
@@ -77,16 +75,6 @@ def test_rows_outside_the_sample_follow_it(monkeypatch):
 
 
 @given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4)), min_size=2, max_size=40))
-def test_agreement_is_the_adjusted_rand_index(pairs):
+def test_our_adjusted_rand_index_is_scikit_learns(pairs):
     a, b = np.transpose(pairs)
-    assert agreement(a, b) == pytest.approx(adjusted_rand_score(a, b))
-
-
-@given(st.integers(0, 999), st.integers(0, 4))
-def test_joining_ends_with_no_mixed_pair_and_known_classes_apart(seed, n_known):
-    (view,), _, truth = blobs([], [40] * 3, (5,), seed=seed)
-    links, parts = neighbour_links(view, 10), 4 * truth + np.arange(120) % 4
-    joined = join_mixed(links, parts, 0.3, n_known)
-    np.testing.assert_array_equal(joined[parts < n_known], parts[parts < n_known])
-    scores = np.triu(mixing(*group_links(links, joined), np.arange(joined.max() + 1)), 1)
-    assert scores[:, n_known:].max(initial=0) <= 0.3
+    assert adjusted_rand(a, b) == pytest.approx(adjusted_rand_score(a, b))

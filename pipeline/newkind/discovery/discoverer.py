@@ -3,14 +3,16 @@
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 
 from newkind.arrays import as_labels, as_views
 from newkind.discovery import adaptive, iicmvncd
-from newkind.discovery.grouping import Grouping
+from newkind.discovery.grouping import Grouping, Kind, Rows
 from newkind.discovery.settings import Settings
 from newkind.discovery.summary import summarise
 from newkind.errors import NewkindError
+from newkind.numerics.louvain import compact
 from newkind.params.estimator import checked
 
 
@@ -35,9 +37,20 @@ class Discoverer(BaseEstimator):
         cluster, or -1 for a row that belongs to neither.
     typicality_ : per unlabelled row, from 0 to 1; higher is more typical of its cluster.
     n_clusters_, clusters_ : the number of novel clusters, and a `Cluster` for each.
+    more_of_labels_, more_of_ : like `labels_` and `clusters_`, for the groups that are probably a
+        known class in new conditions. Each one's `nearest_known` names that class.
+    like_dismissed_ : per unlabelled row, whether it is dismissed or more of a kind that was.
     classes_ : the known classes, sorted.
     view_weights_ : {view name: weight}, summing to 1.
     objective_ : iicmvncd's objective after each iteration; empty for adaptive.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> x = np.repeat(rng.normal(size=(4, 20)), 30, axis=0) + 0.3 * rng.normal(size=(120, 20))
+    >>> model = Discoverer().fit(x, ["fox"] * 30 + ["owl"] * 30 + [None] * 60)
+    >>> [cluster.size for cluster in model.clusters_]
+    [30, 30]
     """
 
     def __init__(
@@ -67,58 +80,94 @@ class Discoverer(BaseEstimator):
         """Check every parameter's type and range, without data."""
         return checked(Settings, vars(self))
 
-    def fit(self, views: Any, y: Any) -> Self:
-        """Cluster the rows whose label is -1, None, NaN or ""."""
+    def fit(
+        self, views: Any, y: Any, *, groups: Any = None, dismissed: Any = None, unknown: Any = None
+    ) -> Self:
+        """Cluster the unlabelled rows.
+
+        Parameters
+        ----------
+        views : (n, d) array, sparse matrix or HDF5 dataset, or a list or dict of them
+        y : (n,) integers or strings
+            -1, None, NaN or "" where a row has no label. No row needs one.
+        groups : (n,) names or numbers, optional
+            Rows that share one and look alike are a burst, and count as one sighting. None, NaN or
+            "" is no group.
+        dismissed : (n,) booleans, optional
+            Unlabelled rows that a person does not want. They and their like join no cluster.
+        unknown : (n,) booleans, optional
+            A classifier's `is_unknown` of the rows, if one has learnt these classes. Only what is
+            new to it and to the labels is then clustered.
+
+        iicmvncd, as published, uses none of the last three.
+        """
         settings = self.check_params()
         named = as_views(views)
-        self.classes_, known = as_labels(y, next(iter(named.values())).shape[0])
-        n_pool = int(np.sum(known < 0))
+        n_rows = next(iter(named.values())).shape[0]
+        self.classes_, known = as_labels(y, n_rows)
+        rows = _checked_rows(known, groups, dismissed, unknown)
+        n_known, n_pool = len(self.classes_), int(np.sum(known < 0))
         count = None if settings.n_clusters == "auto" else settings.n_clusters
         if count is not None and count > n_pool:
             raise NewkindError(
                 f"n_clusters is {count}, but only {n_pool} rows are unlabelled. "
                 "Lower it, set it to 'auto', or label the rows to be clustered -1."
             )
+        equal = np.full(len(named), 1 / len(named))
+        found = Grouping.of_rows(np.empty(0, np.int64), None, known, equal)
         if n_pool:
-            found = _discover(named, known, count, settings)
-            self.assignment_ = _largest_first(found.assignment, len(self.classes_))
-            self.typicality_, self.clusters_ = summarise(
-                found.points, found.known, self.assignment_, self.classes_
-            )
-        else:
-            found = Grouping(
-                np.empty(0, np.int64), None, known, np.full(len(named), 1 / len(named))
-            )
-            self.assignment_, self.typicality_, self.clusters_ = found.assignment, np.empty(0), []
-        self.labels_ = np.maximum(self.assignment_ - len(self.classes_), -1)
-        self.n_clusters_ = len(self.clusters_)
+            found = _discover(named, rows, count, settings)
+
+        novel = _largest_first(found.assignment - n_known, found.point_of)
+        more_of = np.where(found.kind == Kind.MORE_OF, found.assignment, -1)
+        more_of = _largest_first(more_of, found.point_of)
+        self.n_clusters_ = int(novel.max(initial=-1)) + 1
+        offers = np.where(more_of >= 0, self.n_clusters_ + more_of, novel)
+        self.typicality_, offered = (
+            summarise(found, offers, self.classes_) if n_pool else (np.empty(0), [])
+        )
+        self.clusters_, self.more_of_ = offered[: self.n_clusters_], offered[self.n_clusters_ :]
+        self.labels_, self.more_of_labels_ = novel[found.point_of], more_of[found.point_of]
+        self.assignment_ = np.where(novel >= 0, n_known + novel, found.assignment)[found.point_of]
+        self.like_dismissed_ = (found.kind == Kind.DISMISSED)[found.point_of]
         self.view_weights_ = dict(zip(named, found.view_weights.tolist(), strict=True))
         self.objective_ = found.objective
         return self
 
-    def fit_predict(self, views: Any, y: Any) -> np.ndarray:
-        """One cluster number per unlabelled row, in row order; -1 joins no novel cluster."""
-        return self.fit(views, y).labels_
+    def fit_predict(self, views: Any, y: Any, **rows: Any) -> np.ndarray:
+        """`fit`, then `labels_`: for each unlabelled row, in order, its novel cluster or -1."""
+        return self.fit(views, y, **rows).labels_
 
 
-def _discover(
-    views: dict[str, Any], known: np.ndarray, count: int | None, settings: Settings
-) -> Grouping:
-    rng = np.random.default_rng(settings.random_state)
-    if settings.method == "adaptive":
-        return adaptive.discover(views, known, count, rng)
-    if count is None:
-        found = adaptive.discover(views, known, count, rng)
-        count = len(np.unique(found.assignment[found.assignment > known.max()]))
-        if count == 0:
+def _checked_rows(known: np.ndarray, groups: Any, dismissed: Any, unknown: Any) -> Rows:
+    for name, values in {"groups": groups, "dismissed": dismissed, "unknown": unknown}.items():
+        if values is not None and np.shape(values) != known.shape:
+            raise NewkindError(
+                f"There are {len(known)} rows but `{name}` has shape {np.shape(values)}. "
+                "Give it one value per row, labelled or not."
+            )
+    bursts = pd.Series("" if groups is None else list(groups), range(len(known)), object)
+    return Rows(
+        known,
+        pd.factorize(bursts.mask(bursts == ""))[0],
+        np.asarray(False if dismissed is None else dismissed, bool) & (known < 0),
+        None if unknown is None else np.asarray(unknown, bool),
+    )
+
+
+def _discover(views: dict[str, Any], rows: Rows, count: int | None, settings: Settings) -> Grouping:
+    if settings.method == "adaptive" or count is None:
+        seed = int(np.random.default_rng(settings.random_state).integers(2**31))
+        found = adaptive.discover(views, rows, count, seed)
+        count = len(np.unique(found.assignment[found.assignment > rows.known.max()]))
+        if settings.method == "adaptive" or count == 0:
             return found
-    return iicmvncd.discover(views, known, count, settings, rng)
+    rng = np.random.default_rng(settings.random_state)
+    return iicmvncd.discover(views, rows.known, count, settings, rng)
 
 
-def _largest_first(assignment: np.ndarray, n_known: int) -> np.ndarray:
-    """Renumber the novel clusters by falling size, leaving no gaps."""
-    novel = assignment >= n_known
-    _, cluster, sizes = np.unique(assignment[novel], return_inverse=True, return_counts=True)
-    renumbered = assignment.astype(np.int64)
-    renumbered[novel] = n_known + np.argsort(np.argsort(-sizes, kind="stable"))[cluster]
-    return renumbered
+def _largest_first(groups: np.ndarray, point_of: np.ndarray) -> np.ndarray:
+    """Number the points' groups by their falling number of rows. Any below 0 becomes -1."""
+    groups = compact(np.maximum(groups, -1))
+    sizes = np.bincount(groups[point_of] + 1, minlength=1)[1:]
+    return np.append(np.argsort(np.argsort(-sizes, kind="stable")), -1)[groups]

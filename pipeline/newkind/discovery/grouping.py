@@ -1,35 +1,63 @@
-"""What a discovery method returns, and the arithmetic on groups of rows that all of them share."""
+"""What a discovery method takes and returns, and the arithmetic on groups that all share."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from enum import IntEnum
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-SMALLEST_CLUSTER = 4
+from newkind.numerics.louvain import membership
 
 
-@dataclass(frozen=True)
-class Grouping:
-    assignment: np.ndarray  # per unlabelled row: a known class, a novel cluster after those, or -1
-    points: Any  # (n, d), dense or sparse: rows in the space where the method compared them
-    known: np.ndarray  # each point's class, or -1; every unlabelled row is there, in order
+class Rows(NamedTuple):
+    """What is known of each row besides its views. Each field is (n,)."""
+
+    known: np.ndarray  # its class, or -1
+    groups: np.ndarray  # its burst, or -1
+    dismissed: np.ndarray
+    unknown: np.ndarray | None  # whether a classifier flags it, if one was asked
+
+    def take(self, index: np.ndarray) -> "Rows":
+        unknown = None if self.unknown is None else self.unknown[index]
+        return Rows(self.known[index], self.groups[index], self.dismissed[index], unknown)
+
+
+class Kind(IntEnum):
+    """Why an unlabelled point is in no novel cluster, where that is worth telling."""
+
+    OTHER = 0
+    MORE_OF = 1  # probably its known class, in new conditions
+    DISMISSED = 2
+
+
+class Grouping(NamedTuple):
+    """A method's answer. A point is a row, or the mean of a burst of rows."""
+
+    assignment: (
+        np.ndarray
+    )  # per unlabelled point: a known class, a novel cluster after those, or -1
+    points: Any  # (n, d), dense or sparse, in the space where the method compared them
+    known: np.ndarray  # each point's class, or -1
     view_weights: np.ndarray
-    objective: np.ndarray = field(default_factory=lambda: np.empty(0))
+    point_of: np.ndarray  # each unlabelled row's place among the unlabelled points
+    novelty: np.ndarray  # per unlabelled point, from 0 in a known class to 1
+    kind: np.ndarray  # per unlabelled point, its `Kind`
+    objective: np.ndarray = np.empty(0)
 
-
-def membership(groups: np.ndarray, n_groups: int) -> sparse.csr_array:
-    """(n_groups, n) indicator matrix. Rows of group -1 belong nowhere."""
-    rows = np.flatnonzero(groups >= 0)
-    ones = np.ones(len(rows), np.float32)
-    return sparse.csr_array((ones, (groups[rows], rows)), shape=(n_groups, len(groups)))
+    @classmethod
+    def of_rows(
+        cls, assignment: np.ndarray, points: Any, known: np.ndarray, view_weights: np.ndarray
+    ) -> "Grouping":
+        """From a method to which every row is a point, and every unlabelled one novel."""
+        n = len(assignment)
+        return cls(assignment, points, known, view_weights, np.arange(n), np.ones(n), np.zeros(n))
 
 
 def dense(matrix: Any) -> np.ndarray:
     return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
-def group_means(points: Any, groups: np.ndarray, n_groups: int) -> np.ndarray:
+def group_means(points: Any, groups: np.ndarray, n_groups: int | None = None) -> np.ndarray:
     """(n_groups, d); zero for an empty group."""
     members = membership(groups, n_groups)
     return dense(members @ points) / np.maximum(members.sum(axis=1), 1)[:, None]
@@ -39,16 +67,3 @@ def squared_norms(points: Any) -> np.ndarray:
     if sparse.issparse(points):
         return points.multiply(points).sum(axis=1)
     return np.einsum("nd,nd->n", points, points)
-
-
-def compact(groups: np.ndarray) -> np.ndarray:
-    """The same groups numbered from 0 without gaps. Rows of group -1 stay there."""
-    used = np.bincount(groups + 1, minlength=1) > 0
-    used[0] = False
-    return np.cumsum(used)[groups + 1] - 1
-
-
-def drop_small(groups: np.ndarray, n_known: int = 0) -> np.ndarray:
-    """Give -1 to the rows of novel groups that are too small to call a class."""
-    small = np.bincount(groups + 1)[groups + 1] < SMALLEST_CLUSTER
-    return np.where(small & (groups >= n_known), -1, groups)

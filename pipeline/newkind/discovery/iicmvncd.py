@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from newkind.discovery.grouping import Grouping, dense, membership, squared_norms
+from newkind.discovery.grouping import Grouping, dense, squared_norms
 from newkind.discovery.reading import read_view, standardise
 from newkind.discovery.settings import Settings
+from newkind.numerics.louvain import membership
 
 
 def update_basis(sums: np.ndarray, centroids: np.ndarray) -> np.ndarray:
@@ -195,7 +196,7 @@ def discover(
     rng: np.random.Generator,
 ) -> Grouping:
     """The restart with the lowest objective, from z-scored views and random novel clusters."""
-    every = np.ones(len(classes), bool)
+    every = np.arange(len(classes))
     solver = Solver(
         [standardise(read_view(name, view, every)) for name, view in views.items()],
         classes,
@@ -209,10 +210,6 @@ def discover(
     restarts = solver.solve(starts, settings.max_iter, settings.tol)
     best = min(restarts, key=lambda restart: restart.losses[-1])
     points = solver.data * solver.column_weights(best).astype(np.float32)
-    return Grouping(
-        assignment=best.clusters[classes < 0],
-        points=points.tocsr() if sparse.issparse(points) else points,
-        known=classes,
-        view_weights=best.weights,
-        objective=np.array(best.losses) + solver.lower_bound,
-    )
+    points = points.tocsr() if sparse.issparse(points) else points
+    found = Grouping.of_rows(best.clusters[classes < 0], points, classes, best.weights)
+    return found._replace(objective=np.array(best.losses) + solver.lower_bound)

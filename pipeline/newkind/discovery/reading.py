@@ -11,19 +11,19 @@ from newkind.arrays import blocks, read_rows
 SPARSE_BELOW = 0.1
 
 
-def read_view(name: str, view: Any, keep: np.ndarray) -> Any:
-    """A float32 copy of the rows that the mask `keep` selects. Every row is checked.
+def read_view(name: str, view: Any, order: np.ndarray) -> Any:
+    """A float32 copy of the distinct rows that `order` lists. Every row is checked.
 
     The copy is sparse if it is mostly zeros, whichever way the view is stored.
     """
     if sparse.issparse(view):
-        copy = _read_sparse(name, view)[np.flatnonzero(keep)]
+        copy = _read_sparse(name, view)[order]
         return copy if copy.nnz < SPARSE_BELOW * prod(copy.shape) else copy.toarray()
-    copy, filled = np.empty((keep.sum(), view.shape[1]), np.float32), 0
-    for rows in blocks(len(keep)):
-        block = read_rows(name, view, rows)[keep[rows]]
-        copy[filled : filled + len(block)] = block
-        filled += len(block)
+    copy, place = np.empty((len(order), view.shape[1]), np.float32), np.full(view.shape[0], -1)
+    place[order] = np.arange(len(order))
+    for rows in blocks(len(place)):
+        kept = place[rows] >= 0
+        copy[place[rows][kept]] = read_rows(name, view, rows)[kept]
     return sparse.csr_array(copy) if np.count_nonzero(copy) < SPARSE_BELOW * copy.size else copy
 
 

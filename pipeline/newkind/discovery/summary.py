@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from newkind.arrays import blocks
-from newkind.discovery.grouping import dense, group_means, squared_norms
+from newkind.discovery.grouping import Grouping, dense, group_means, squared_norms
 
 TYPICAL_MEMBERS = 12
 PROBES = 24  # members whose neighbours are looked up for a cluster's confidence
@@ -15,16 +15,24 @@ NEIGHBOURS = 10
 
 @dataclass(frozen=True)
 class Cluster:
-    """A candidate class.
+    """A candidate class, or a group that is probably more of a known one.
 
-    `confidence` is the share of its members' nearest rows, labelled or not, that are members too.
-    `typical` holds positions among the unlabelled rows, the most typical first.
+    Attributes
+    ----------
+    size : its number of rows.
+    confidence : from 0 to 1, a forecast of its purity. It is the share of its members' nearest
+        rows, labelled or not, that are members too. For a candidate class, that is lowered as far
+        as the known classes account for the members.
+    typical : positions among the unlabelled rows, the most typical first, one for each burst.
+    nearest_known : the known class whose mean is nearest, or the one that it may be more of.
+    sightings : its number of rows, with each burst counted once.
     """
 
     size: int
     confidence: float
     typical: tuple[int, ...]
     nearest_known: int | str | None
+    sightings: int = 0
 
 
 def typicality(points: Any, groups: np.ndarray, centres: np.ndarray) -> np.ndarray:
@@ -51,29 +59,33 @@ def confidence(points: Any, norms: np.ndarray, members: np.ndarray) -> float:
 
 
 def summarise(
-    points: Any, known: np.ndarray, assignment: np.ndarray, names: np.ndarray
+    found: Grouping, offers: np.ndarray, names: np.ndarray
 ) -> tuple[np.ndarray, list[Cluster]]:
-    """Each unlabelled row's typicality, and the novel clusters.
+    """Each unlabelled row's typicality, and a `Cluster` for each group on offer.
 
-    `known` is each row's index into the class `names`, or -1; `assignment` covers the latter rows.
+    `offers` numbers those groups, per unlabelled point, or is -1. `names` are the known classes.
     """
-    pool = np.flatnonzero(known < 0)
-    groups = known.copy()
-    groups[pool] = assignment
+    points, pool = found.points, np.flatnonzero(found.known < 0)
+    groups = found.known.copy()
+    groups[pool] = np.where(offers >= 0, len(names) + offers, found.assignment)
     centres = group_means(points, groups, max(groups.max() + 1, 1))
-    scores = typicality(points, groups, centres)[pool]
-    norms = squared_norms(points)
+    scores, norms = typicality(points, groups, centres)[pool], squared_norms(points)
+    _, first_row, frames = np.unique(found.point_of, return_index=True, return_counts=True)
     clusters = []
-    for group in range(len(names), groups.max() + 1):
-        members = np.flatnonzero(assignment == group)
+    for offer in range(offers.max() + 1):
+        members = np.flatnonzero(offers == offer)
         members = members[np.argsort(-scores[members], kind="stable")]
-        gaps = squared_norms(centres[: len(names)] - centres[group])
+        nearest, novelty = found.assignment[members[0]], 1.0
+        if nearest >= len(names):
+            gaps = squared_norms(centres[: len(names)] - centres[len(names) + offer])
+            nearest, novelty = gaps.argmin() if len(names) else 0, found.novelty[members].mean()
         clusters.append(
             Cluster(
-                size=len(members),
-                confidence=confidence(points, norms, pool[members]),
-                typical=tuple(members[:TYPICAL_MEMBERS].tolist()),
-                nearest_known=names[gaps.argmin()].item() if len(names) else None,
+                size=int(frames[members].sum()),
+                confidence=confidence(points, norms, pool[members]) * float(novelty),
+                typical=tuple(first_row[members[:TYPICAL_MEMBERS]].tolist()),
+                nearest_known=names[nearest].item() if len(names) else None,
+                sightings=len(members),
             )
         )
-    return scores, clusters
+    return scores[found.point_of], clusters

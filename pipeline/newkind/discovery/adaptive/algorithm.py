@@ -1,0 +1,135 @@
+"""The adaptive method from end to end. docs/discovery.md states it."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import mode
+
+from newkind.discovery.adaptive import graph, screening
+from newkind.discovery.adaptive.means import SAME, drop_small, likeness_to_own, merge_alike
+from newkind.discovery.adaptive.sightings import number_sightings, sample_by_class, shuffled
+from newkind.discovery.adaptive.space import Space, learn_space
+from newkind.discovery.adaptive.spectral import spectral_clusters
+from newkind.discovery.grouping import Grouping, Kind, Rows, group_means
+from newkind.discovery.reading import read_view
+from newkind.numerics.louvain import compact
+from newkind.numerics.neighbours import nearest_neighbours
+
+# The graphs are built on samples of these sizes, which keeps time and memory linear in the rows.
+LABELLED_SAMPLE = 8_000
+POOL_SAMPLE = 12_000
+FINER_RUNGS = 2  # screening starts below the classes' size, since a new class may be smaller
+AGREED = 0.75  # the adjusted Rand index at which two partitions tell one story
+
+
+def discover(views: dict[str, Any], rows: Rows, count: int | None, seed: int) -> Grouping:
+    """Group the unlabelled `rows` into `count` novel classes, or as many as there seem to be."""
+    order = shuffled(views, rows.known, seed)
+    order = order[(rows.known[order] < 0) | sample_by_class(rows.known[order], LABELLED_SAMPLE)]
+    limit = max(POOL_SAMPLE, 4 * (count or 0))
+    rows = rows.take(order)
+    read = (read_view(name, view, order) for name, view in views.items())
+    space = learn_space(read, rows.known, _sample(rows.known, limit))
+
+    points = np.hstack(space.parts())
+    sighting = number_sightings(points, rows.groups, np.where(rows.dismissed, -2, rows.known))
+    if sighting.max() + 1 < len(sighting):
+        space = space._replace(views=[group_means(view, sighting) for view in space.views])
+        points, rows = np.hstack(space.parts()), rows.take(np.unique(sighting, True)[1])
+
+    sample = _sample(rows.known, limit)
+    within = space._replace(views=[view[sample] for view in space.views])
+    assignment, novelty, kind = _group(points[sample], within, rows.take(sample), count, seed)
+    pool, leader = rows.known < 0, _leaders(points, sample, assignment)
+    assignment = np.where(pool, assignment[leader], rows.known)
+    junk = _is_junk(points, assignment)
+    return Grouping(
+        np.where(junk, -1, assignment)[pool],
+        points,
+        rows.known,
+        space.weights,
+        point_of=sighting[np.argsort(order[: np.sum(pool[sighting])])],
+        novelty=novelty[leader][pool],
+        kind=np.where(rows.dismissed, Kind.DISMISSED, np.where(junk, Kind.OTHER, kind[leader]))[
+            pool
+        ],
+    )
+
+
+def _sample(known: np.ndarray, limit: int) -> np.ndarray:
+    return np.flatnonzero((known >= 0) | (np.arange(len(known)) < limit))
+
+
+def _group(
+    points: np.ndarray, space: Space, rows: Rows, count: int | None, seed: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's known class, novel cluster or -1; its novelty from 0 to 1; and its `Kind`."""
+    known, n_known = rows.known, rows.known.max() + 1
+    if len(points) == 1:
+        return np.array([0 if count else -1]), np.ones(1), np.array([Kind.OTHER])
+    links = graph.affinities(points)
+    ladder = graph.ladder(links, 2 * np.log2(len(points)), seed)
+    wanted = graph.class_rungs(ladder, links, known)
+    rungs = ladder[max(wanted[0] - FINER_RUNGS, 0) : wanted[-1] + 1]
+    dismissed = screening.like_dismissed(points, rows.dismissed, ladder[wanted[0]])
+    guesses, novelty, holds_old = screening.screen(points, rows, rungs, seed)
+    novel = np.flatnonzero((known < 0) & ~dismissed & (novelty > 1 - screening.FAMILIAR))
+    if count and len(novel) < count:
+        if rows.unknown is None:  # the caller insists on clusters that the screening did not see
+            novel = np.flatnonzero((known < 0) & ~rows.dismissed)
+        else:
+            count = None
+
+    clusters, more_of = np.full((2, len(points)), -1)
+    if count and len(novel):
+        clusters[novel] = _counted(points[novel], space.parts(novel), wanted, count, seed)
+    elif len(novel) > 1:
+        own = graph.affinities(points[novel])
+        communities = graph.consensus(graph.ladder(own, wanted[-1], seed), wanted)
+        clusters[novel] = merge_alike(points[novel], drop_small(communities), SAME)
+        if holds_old:
+            more_of = screening.more_of(points, known, clusters)
+            clusters = np.where(screening.stands_apart(links, clusters), clusters, -1)
+    assignment = np.where(dismissed, -1, guesses)
+    assignment[novel] = np.where(clusters[novel] >= 0, n_known + clusters[novel], -1)
+    kind = np.select([dismissed, more_of >= 0], [Kind.DISMISSED, Kind.MORE_OF], Kind.OTHER)
+    return np.where(more_of >= 0, more_of, assignment), novelty, kind
+
+
+def _counted(
+    points: np.ndarray, parts: list[np.ndarray], wanted: np.ndarray, count: int, seed: int
+) -> np.ndarray:
+    """`count` clusters: spectral ones, unless merged communities keep closer to `auto`'s.
+
+    Spectral clusters resist noise, but even out sizes, and so cut a large class along its topics.
+    """
+    if count == 1 or count >= len(points):
+        return np.arange(len(points)) % count
+    spectral = spectral_clusters(parts, count, seed)
+    ladder = graph.ladder(graph.affinities(points), wanted[-1], seed)
+    fine = [groups for groups in ladder if groups.max() >= 2 * count - 1]
+    merged = merge_alike(points, fine[-1], count=count) if fine else spectral
+    auto = graph.consensus(ladder, wanted)
+    if graph.adjusted_rand(merged, auto) > max(AGREED, graph.adjusted_rand(spectral, auto)):
+        return merged
+    return compact(spectral)
+
+
+def _leaders(points: np.ndarray, sample: np.ndarray, assignment: np.ndarray) -> np.ndarray:
+    """Each row's place in `sample`, or that of its nearest neighbour there among the majority."""
+    leaders, rest = np.empty(len(points), int), np.setdiff1d(np.arange(len(points)), sample)
+    leaders[sample] = np.arange(len(sample))
+    if len(rest):
+        places = nearest_neighbours(points[sample], graph.NEIGHBOURS, points[rest])[0]
+        agrees = assignment[places] == mode(assignment[places], axis=1, keepdims=True).mode
+        leaders[rest] = places[np.arange(len(rest)), agrees.argmax(axis=1)]
+    return leaders
+
+
+def _is_junk(points: np.ndarray, assignment: np.ndarray) -> np.ndarray:
+    """Rows far less like their group than the others are: beyond Tukey's outer fence."""
+    likeness = likeness_to_own(points, assignment + 1)
+    by_group = pd.Series(likeness).groupby(assignment)
+    low, high = (by_group.transform("quantile", q).to_numpy() for q in (0.25, 0.75))
+    return likeness < np.minimum(low - 3 * (high - low), low * 2 / 3)  # near-copies set no standard

@@ -1,0 +1,113 @@
+"""Which unlabelled rows the known classes account for, and which are worth offering."""
+
+import numpy as np
+from scipy import sparse
+
+from newkind.discovery.adaptive.means import SAME, SMALLEST_CLUSTER, directions, resemblance
+from newkind.discovery.grouping import Rows
+from newkind.learning import IncrementalClassifier
+from newkind.numerics.louvain import compact, membership
+
+FAMILIAR = 0.47  # a community with less than about half its due of labels is offered
+MANY_OLD = 0.05  # overlap between classes alone never made this share of a pool match them
+DISMISSED = 0.9  # the cosine to a dismissed kind above which a community is more of it
+CLEAR = 0.5  # of the labels' usual lead over the second-best class
+UNANIMOUS = 0.95
+
+
+def screen(
+    points: np.ndarray, rows: Rows, rungs: list[np.ndarray], seed: int
+) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Each row's likeliest class, its novelty from 0 to 1, and whether known classes are common.
+
+    A pool that no classifier has judged may be all novel, as in the papers' protocol. Where classes
+    overlap, any judge would take many of its rows for known, so only clear matches count there.
+    """
+    known, unknown, pool = rows.known, rows.unknown, rows.known < 0
+    if pool.all():
+        return known, np.ones(len(known)), False
+    guesses = np.where(pool, (points @ directions(points, known).T).argmax(axis=1), known)
+    if unknown is None:
+        matched = np.any([matches(points, known, rungs[i]) for i in (0, -1)], axis=0)
+        if matched[pool].mean() < MANY_OLD:
+            return guesses, 1.0 - matched, False
+        unknown = IncrementalClassifier(random_state=seed).fit(points, known).is_unknown(points)
+    return guesses, 1 - familiarity(rungs, known, guesses, unknown).clip(max=1), True
+
+
+def matches(points: np.ndarray, known: np.ndarray, communities: np.ndarray) -> np.ndarray:
+    """Whether a row's unlabelled community has a known class's mean, as far as chance allows."""
+    n_known = known.max() + 1
+    groups = compact(np.where(known >= 0, known, n_known + communities))
+    return resemblance(points, groups)[:n_known].max(axis=0)[groups] >= SAME
+
+
+def familiarity(
+    rungs: list[np.ndarray], known: np.ndarray, guesses: np.ndarray, unknown: np.ndarray
+) -> np.ndarray:
+    """Per row: near 1 in a known class, near 0 in a new one. A geometric mean over the `rungs`.
+
+    It is the product of two shares in the row's community: of the labels that are due to it if
+    the `guesses` are right, those that it holds; and of its unlabelled rows, those that the
+    classifier does not flag as `unknown`. One is added to every count, so a few rows prove little.
+    """
+    labelled = known >= 0
+    due = (np.bincount(guesses, labelled) / np.bincount(guesses))[guesses]
+    logs = np.zeros(len(known))
+    for groups in rungs:
+        held, owed, kept, pool = (
+            np.log1p(np.bincount(groups, each))
+            for each in (labelled, due, ~labelled & ~unknown, ~labelled)
+        )
+        logs += (held - owed + kept - pool)[groups]
+    return np.exp(logs / len(rungs))
+
+
+def stands_apart(graph: sparse.csr_array, clusters: np.ndarray) -> np.ndarray:
+    """Whether a row's cluster keeps most of its links, as the fringes of known classes do not."""
+    members = membership(clusters)
+    inner = (members @ graph @ members.T).diagonal()
+    return np.append(inner > members @ graph.sum(axis=1) / 2, False)[clusters]
+
+
+def like_dismissed(points: np.ndarray, dismissed: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Whether a row's community is more of the dismissed rows of some community."""
+    if dismissed.all() or not dismissed.any():
+        return dismissed
+    kinds, rest = (compact(np.where(side, groups, -1)) for side in (dismissed, ~dismissed))
+    cosines = directions(points, rest) @ directions(points, kinds).T
+    return dismissed | (cosines.max(axis=1) >= DISMISSED)[rest]
+
+
+def more_of(points: np.ndarray, known: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """Per row, the known class that it probably shows in new conditions, or -1.
+
+    New conditions shift every class the same way. So each cluster's offset from the classes is
+    taken out. If the rows that share the offset then point clearly to other classes too, or the
+    cluster's all point clearly to one, it is no new class: that would lie between known ones.
+    """
+    classes, result = directions(points, known), np.full(len(points), -1)
+    if len(classes) < 3:  # any cluster points to one of two
+        return result
+    usual = np.median(_leads(points[known >= 0] @ classes.T))
+    rows = np.flatnonzero(clusters >= 0)
+    points, clusters = points[rows], clusters[rows]
+    cosines = points @ classes.T
+    offsets = points - cosines.max(axis=1, keepdims=True) * classes[cosines.argmax(axis=1)]
+    for cluster, offset in enumerate(directions(offsets, clusters) if len(rows) else ()):
+        along, own = points @ offset, clusters == cluster
+        shifted = cosines - np.outer(along, classes @ offset)
+        shifted /= np.sqrt(np.outer(1 - along**2, 1 - (classes @ offset) ** 2).clip(1e-6))
+        best, clear = shifted.argmax(axis=1), _leads(shifted) >= CLEAR * usual
+        top = best == np.bincount(best[own]).argmax()
+        others = ~top & (along > along[own].mean() / 2)
+        shared = others.sum() >= max(SMALLEST_CLUSTER, own.sum() / 4) and clear[others].mean() > 0.5
+        near = top[own].mean() >= UNANIMOUS and np.median(_leads(cosines[own])) >= CLEAR * usual
+        if near or (shared and clear[own].mean() > 0.5):
+            result[rows[own]] = best[own]
+    return result
+
+
+def _leads(cosines: np.ndarray) -> np.ndarray:
+    second, first = np.partition(cosines, -2)[:, -2:].T
+    return first - np.maximum(second, 0)

@@ -1,0 +1,141 @@
+"""What the known classes teach about each view: its scaling, its metric and its weight."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
+
+from newkind.discovery.grouping import group_means, squared_norms
+from newkind.discovery.reading import standardise
+from newkind.numerics.device import CPU
+from newkind.numerics.neighbours import nearest_neighbours
+from newkind.numerics.pca import leading_components
+from newkind.numerics.whitening import whitening
+
+DIMENSIONS = 256
+SHRINKAGE = 0.1
+FOLDS = 8
+PROBES = 1000  # labelled rows on which a view is scored
+WILD = 10  # a cell is an error if it lies this many times its column's range outside it
+
+
+class Space(NamedTuple):
+    """Rows in each view's learnt metric, and each view's share of a squared distance."""
+
+    views: list[np.ndarray]
+    weights: np.ndarray
+
+    def parts(self, rows: Any = slice(None)) -> list[np.ndarray]:
+        """Per useful view, the weighted unit vectors of `rows` about their own centre."""
+        pairs = zip(self.views, self.weights.tolist(), strict=True)
+        return [on_sphere(view[rows]) * weight**0.5 for view, weight in pairs if weight]
+
+
+def learn_space(views: Iterable[Any], known: np.ndarray, sample: np.ndarray) -> Space:
+    """Fit on the rows in `sample`; `known` is each row's class or -1. The views are overwritten."""
+    mapped, purities = [], []
+    for view in views:
+        tame_wild_cells(view.data[:, None] if sparse.issparse(view) else view)
+        options = [principal_components(f(view), sample) for f in (natural_scale, standardise)]
+        scores = [held_out_purity(points[sample], known[sample]) for points in options]
+        mapped.append(whiten_out_of_fold(options[int(np.argmax(scores))], known))
+        purities.append(max(scores))
+    weights = np.square(purities) if any(purities) else np.ones(len(mapped))
+    return Space(mapped, weights / weights.sum())
+
+
+def tame_wild_cells(view: np.ndarray) -> None:
+    """Bring cells like 9999 back to the middle 98% of their column, in place."""
+    if view.size:
+        low, high = np.quantile(view[:: len(view) // 5000 + 1], [0.01, 0.99], 0, method="nearest")
+        slack = WILD * np.maximum(high - low, np.median(high - low) or np.inf)
+        np.clip(view, low, high, out=view, where=(view < low - slack) | (view > high + slack))
+
+
+def natural_scale(view: Any) -> Any:
+    """Counts and histograms take square roots, with rare columns stressed, at unit length."""
+    if view.min() < 0:
+        return view
+    rarity = 1 + np.log((view.shape[0] + 1) / ((view > 0).sum(axis=0) + 1))
+    return normalize(view**0.5 * np.sqrt(rarity, dtype=np.float32), copy=False)
+
+
+def principal_components(view: Any, sample: np.ndarray) -> np.ndarray:
+    """Every row's centred coordinates along the leading axes of the rows in `sample`."""
+    fitted = view[sample]
+    if sparse.issparse(view):
+        axes = randomized_svd(fitted, min(DIMENSIONS, *fitted.shape), n_iter=4, random_state=0)[2]
+    else:
+        view = (view - fitted.mean(axis=0)) / (np.ptp(fitted) or 1)  # rounding is then harmless
+        axes = leading_components(view[sample], DIMENSIONS).axes.astype(np.float32)
+    points = view @ axes.T if len(axes) else np.zeros((view.shape[0], 1), np.float32)
+    points -= points.mean(axis=0)
+    return points / (points.std() or 1)
+
+
+def whiten(points: np.ndarray, fitted: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """`points` under the map that makes the classes among the `fitted` rows round."""
+    fitted, known = fitted[known >= 0], known[known >= 0]
+    freedom = len(known) - len(np.unique(known))
+    if not freedom:
+        return points
+    residuals = fitted - group_means(fitted, known)[known]
+    # The fewer rows per dimension, the less the estimate is trusted.
+    return whitening(residuals, SHRINKAGE + points.shape[1] / freedom, CPU).whiten(points, CPU)
+
+
+def whiten_out_of_fold(points: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """No row is whitened by a map that saw it, or labelled rows would look tidier than the rest."""
+    folds = np.where(known >= 0, np.argsort(np.argsort(known, kind="stable")) % FOLDS, -1)
+    mapped = np.empty_like(points)
+    for fold in np.unique(folds):
+        held = folds == fold
+        mapped[held] = whiten(points[held], points, np.where(held, -1, known))
+    return mapped
+
+
+def on_sphere(points: np.ndarray) -> np.ndarray:
+    """Unit vectors about the rows' centre, with their faint axes damped.
+
+    A constant extra coordinate keeps the radius, which matters in few dimensions and not in many.
+    """
+    points = points - points.mean(axis=0)
+    variances, axes = np.linalg.eigh(points.T @ points)
+    variances = variances.clip(0)
+    points = points @ (axes * variances / (variances + np.median(variances) + 1e-9))
+    height = np.sqrt(squared_norms(points).mean()) * 3 / points.shape[1] + 1e-4
+    return normalize(np.column_stack([points, np.full(len(points), height, np.float32)]))
+
+
+def held_out_purity(points: np.ndarray, known: np.ndarray) -> float:
+    """How far above chance a labelled row's neighbours share its class, from 0 to 1.
+
+    Each half of the classes is scored under the metric of the other half. A score within three
+    standard errors of luck is 0. Whitening sets the rows that it was fitted on apart even in pure
+    noise, so luck is judged among the other rows alone.
+    """
+    sizes = np.bincount(known[known >= 0], minlength=1)
+    rows = np.flatnonzero((known >= 0) & (sizes[known] > 1))
+    rows = rows[:: len(rows) // PROBES + 1]
+    if not len(rows) or not points.any():
+        return 0.0
+    count = min(10, len(points) - 1)
+    mates = sizes[known[rows]] - 1
+    tries, (hits, draws, odds) = np.minimum(count, mates), np.zeros((3, len(rows)))
+    for half in np.unique(known[rows] % 2):
+        held = known[rows] % 2 == half
+        fitted = np.where(known % 2 == half, -1, known)
+        mapped = on_sphere(whiten(points, points, fitted))
+        neighbours = nearest_neighbours(mapped, count + 1, mapped[rows[held]])[0][:, 1:]
+        tried = np.arange(count) < tries[held, None]
+        hits[held] = np.sum(tried & (known[neighbours] == known[rows[held], None]), axis=1)
+        draws[held] = np.sum(tried & (fitted[neighbours] < 0), axis=1)
+        odds[held] = mates[held] / (np.sum(fitted < 0) - 1)
+    error = np.sqrt(2 * draws @ (odds * (1 - odds)) + 1)  # neighbours come in pairs
+    if hits.sum() - draws @ odds <= 3 * error:
+        return 0.0
+    chance = mates / (len(points) - 1)
+    return float(max(hits.sum() - tries @ chance, 0) / (tries @ (1 - chance)))
