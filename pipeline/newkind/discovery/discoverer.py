@@ -123,9 +123,7 @@ class Discoverer(BaseEstimator):
         more_of = _largest_first(more_of, found.point_of)
         self.n_clusters_ = int(novel.max(initial=-1)) + 1
         offers = np.where(more_of >= 0, self.n_clusters_ + more_of, novel)
-        self.typicality_, offered = (
-            summarise(found, offers, self.classes_) if n_pool else (np.empty(0), [])
-        )
+        self.typicality_, offered = summarise(found, offers, self.classes_)
         self.clusters_, self.more_of_ = offered[: self.n_clusters_], offered[self.n_clusters_ :]
         self.labels_, self.more_of_labels_ = novel[found.point_of], more_of[found.point_of]
         self.assignment_ = np.where(novel >= 0, n_known + novel, found.assignment)[found.point_of]

@@ -66,6 +66,8 @@ def summarise(
     `offers` numbers those groups, per unlabelled point, or is -1. `names` are the known classes.
     """
     points, pool = found.points, np.flatnonzero(found.known < 0)
+    if not len(pool):
+        return np.empty(0), []
     groups = found.known.copy()
     groups[pool] = np.where(offers >= 0, len(names) + offers, found.assignment)
     centres = group_means(points, groups, max(groups.max() + 1, 1))
