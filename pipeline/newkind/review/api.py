@@ -10,10 +10,10 @@ from newkind.datasets.decisions import Decision
 from newkind.project import classes
 from newkind.project.collection import embedded_sessions
 from newkind.review import screens, spot_check
-from newkind.review.desk import Desk, Moment
+from newkind.review.desk import Desk
 from newkind.review.runs import Run
 from newkind.review.screens import Screen
-from newkind.review.words import Words, words_for
+from newkind.review.words import words_for
 
 Text = Annotated[str, Field(max_length=500)]
 Ids = Annotated[list[Text], Field(max_length=1_000_000)]
@@ -27,7 +27,7 @@ class Api:
 
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
-        self._words = words_for(desk.now().images, None)
+        words_for(desk.now().images)  # starts loading
         self._spot_check: spot_check.SpotCheck | None = None
         self._run: Run | None = None
 
@@ -38,7 +38,7 @@ class Api:
         chain = moment.params.chain
         return screens.overview(moment) | {
             "project": Path.cwd().name,
-            "words": self._words_at(moment) is not None,
+            "words": words_for(moment.images) is not None,
             "sessions": len(chain),
             "unread": [
                 name
@@ -56,12 +56,12 @@ class Api:
     @validate_call
     def clusters(self) -> Screen:
         moment = self._desk.now(0)
-        return screens.clusters(moment, self._words_at(moment))
+        return screens.clusters(moment, words_for(moment.images))
 
     @validate_call
     def cluster(self, key: Annotated[str, Field(max_length=5000)]) -> Screen:
         moment = self._desk.now(0)
-        return screens.cluster(moment, self._words_at(moment), key)
+        return screens.cluster(moment, words_for(moment.images), key)
 
     @validate_call
     def a_class(self, name: Text, labelled: bool = False, surest_first: bool = False) -> Screen:
@@ -80,12 +80,12 @@ class Api:
         self, text: Text = "", like: Ids | None = None, name: Text = "", everything: bool = False
     ) -> Screen:
         moment = self._desk.now()
-        return screens.search(moment, self._words_at(moment), text, like or [], name, everything)
+        return screens.search(moment, words_for(moment.images), text, like or [], name, everything)
 
     @validate_call
     def guesses(self, ids: Annotated[Ids, Field(min_length=1)]) -> Screen:
         moment = self._desk.now(0)
-        return screens.guesses(moment, self._words_at(moment), ids)
+        return screens.guesses(moment, words_for(moment.images), ids)
 
     @validate_call
     def spot_check(self) -> Screen:
@@ -149,7 +149,3 @@ class Api:
         if self._run:
             self._run.stop()
         return self.progress()
-
-    def _words_at(self, moment: Moment) -> Words | None:
-        self._words = words_for(moment.images, self._words)
-        return self._words

@@ -18,7 +18,7 @@ from newkind.storage.manifests import DISMISSED, IGNORED, LABELLED, sample_names
 LOOK_ALIKES = 60
 FOUND = 600
 COVER = 8  # images on a cluster's card
-GUESSES = 5
+GUESSES, KEYS = 5, 8  # classes with labels that are one key away, and all that are
 LOOSE = "loose"  # the key of the unknowns that are in no cluster
 
 Screen = dict[str, Any]
@@ -140,17 +140,19 @@ def search(
 
 
 def guesses(moment: Moment, words: Words | None, ids: list[str]) -> Screen:
-    """The likeliest classes of these images together, then names that are no class yet."""
+    """The likeliest classes of these images together, then names that have no label yet."""
     rows, advice = moment.rows_of(ids), moment.advice
     nearness = advice.sketch.similarities[rows].mean(axis=0)
     ranked = [advice.classes[k] for k in np.argsort(-nearness, kind="stable")]
     ruled_out = {name for name, no in moment.rejections.items() if np.isin(rows, no).all()}
     known = [name for name in ranked if name in moment.classes and name not in ruled_out]
-    names = [name for name in _names(moment, words, rows) if name not in ruled_out]
+    expected = [name for name in moment.classes if name not in advice.classes]
+    expected = words.ranked(moment.images, rows, expected) if words else expected
+    names = dict.fromkeys([*_names(moment, words, rows), *expected])
+    offered = [*known[:GUESSES], *(name for name in names if name not in ruled_out)][:KEYS]
     first = moment.ledger.iloc[rows[:1]]
     return {
-        "guesses": [{"name": name, "new": False} for name in known[:GUESSES]]
-        + [{"name": name, "new": True} for name in names],
+        "guesses": [{"name": name, "new": name not in known} for name in offered],
         "file": sample_names(first).item(),
         "label": first.label.item(),
     }

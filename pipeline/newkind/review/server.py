@@ -3,6 +3,8 @@
 import secrets
 import socket
 import webbrowser
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import uvicorn
@@ -33,27 +35,29 @@ def serve(port: int = 0, browser: bool = True) -> None:
             f"Port {port} cannot be used ({error.strerror}). Choose another, or leave --port out."
         ) from error
     print("Reading the project...", flush=True)
-    token, desk = secrets.token_urlsafe(24), Desk()
-    api = Api(desk)
-    address = f"http://127.0.0.1:{listener.getsockname()[1]}/{token}/"
+    server, address = prepare(listener)
     print(f"Open {address}\nEach decision is saved at once. Ctrl+C ends the review.", flush=True)
     if browser:
         webbrowser.open(address)
+    server.run([listener])
+
+
+def prepare(listener: socket.socket) -> tuple[uvicorn.Server, str]:
+    """A server for the project in the working directory, and the address at which it will be."""
+    token = secrets.token_urlsafe(24)
     config = uvicorn.Config(
-        build_app(desk, api, token),
+        Guard(_app(Desk(), token), token),
         log_level="warning",
         ws="none",
         proxy_headers=False,
         timeout_graceful_shutdown=2,
     )
-    try:
-        uvicorn.Server(config).run([listener])
-    finally:
-        api.stop()
+    return uvicorn.Server(config), f"http://127.0.0.1:{listener.getsockname()[1]}/{token}/"
 
 
-def build_app(desk: Desk, api: Api, token: str) -> ASGIApp:
+def _app(desk: Desk, token: str) -> ASGIApp:
     """`POST api/NAME` calls `Api.NAME` with a JSON object, and `GET image/SIZE/ID` shows one."""
+    api = Api(desk)
     endpoints = {name: getattr(api, name) for name in vars(Api) if not name.startswith("_")}
 
     async def call(request: Request) -> Response:
@@ -85,9 +89,14 @@ def build_app(desk: Desk, api: Api, token: str) -> ASGIApp:
             return Response(str(error), 404, media_type="text/plain")
         return Response(content, 200, {"Cache-Control": "private, max-age=86400"}, kind)
 
+    @asynccontextmanager
+    async def lifespan(_: Starlette) -> AsyncIterator[None]:
+        yield
+        api.stop()
+
     routes = [
         Route("/api/{name}", call, methods=["POST"]),
         Route("/image/{size}/{id}", image),
         Mount("/", StaticFiles(directory=STATIC, html=True)),
     ]
-    return Guard(Starlette(routes=[Mount(f"/{token}", routes=routes)]), token)
+    return Starlette(routes=[Mount(f"/{token}", routes=routes)], lifespan=lifespan)

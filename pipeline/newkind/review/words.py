@@ -19,19 +19,20 @@ from newkind.project.collection import Collection
 
 SCALE = 100  # CLIP's own factor from cosines to logits
 FITS = 0.3  # the mean probability, among all names, from which one is worth showing
+SHOWN = 50  # images that stand for a selection
 BATCH = 50
 
 
 class Words:
     """Keeps a text tower loaded. Loading takes seconds, so it starts at once, in the background."""
 
-    def __init__(self, view: str, record: dict[str, Any]) -> None:
-        self.view, self.record = view, record
+    def __init__(self, view: str, pinned: Pinned) -> None:
+        self.view = view
         self._tower: Future[Any] = Future()
         self._vocabulary: tuple[list[str], np.ndarray] | None = None
         self._turn = threading.Lock()
         self._vector = lru_cache(4096)(lambda words: self._encode([words])[0])
-        self.loading = threading.Thread(target=self._load, daemon=True)
+        self.loading = threading.Thread(target=self._load, args=[pinned])
         self.loading.start()
 
     def similarities(self, images: Collection, words: str) -> np.ndarray:
@@ -51,19 +52,25 @@ class Words:
         kept = [place for place, name in enumerate(names) if name.casefold() not in taken]
         names = [*expected, *(names[place] for place in kept)]
         vectors = np.vstack([*map(self._vector, expected), vectors[kept]])
-        logits = SCALE * normalize(images.views[self.view][rows[:50]]) @ vectors.T
+        logits = SCALE * normalize(images.views[self.view][rows[:SHOWN]]) @ vectors.T
         # The expected names together are as likely as all the others.
         logits[:, : len(expected)] += np.log(len(kept) / max(len(expected), 1))
         shares = softmax(logits, axis=1).mean(axis=0)
         return [names[place] for place in np.argsort(-shares)[:3] if shares[place] >= FITS]
 
-    def _load(self) -> None:
+    def ranked(self, images: Collection, rows: np.ndarray, names: list[str]) -> list[str]:
+        """These names, the one most like the images first; or as they are, while still loading."""
+        if self._vocabulary is None:
+            return names
+        mean = normalize(images.views[self.view][rows[:SHOWN]]).mean(axis=0)
+        return sorted(names, key=lambda name: -mean @ self._vector(name))
+
+    def _load(self, pinned: Pinned) -> None:
         try:
             import open_clip
 
             from newkind.backbones.loading.network import reload
 
-            pinned = Pinned.from_record(self.record)
             loaded = reload(pinned)
             self._tower.set_result((loaded.model, open_clip.get_tokenizer(loaded.name)))
         except Exception as error:  # a search raises it; the other screens need no words
@@ -73,6 +80,8 @@ class Words:
         cache = VectorCache(fingerprint("vocabulary", software(), pinned.description))
         absent = sorted(cache.absent(names), key=len)
         for part in blocks(len(absent), BATCH):
+            if not threading.main_thread().is_alive():  # the next start goes on from here
+                return
             cache.put(absent[part], self._encode(absent[part]))
         self._vocabulary = names, cache.get(names)
 
@@ -95,13 +104,15 @@ class Words:
                 model.positional_embedding, model.attn_mask = whole
 
 
-def words_for(images: Collection, last: Words | None) -> Words | None:
-    """For the first view that has a text tower, if any. `last` is kept while it still serves."""
+def words_for(images: Collection) -> Words | None:
+    """For the first view that has a text tower, if there is one."""
     for view, record in images.records.items():
         if record["backbone"]["library"] == "open_clip":
-            same = last and (last.view, last.record["backbone"]) == (view, record["backbone"])
-            return last if same else Words(view, record)
+            return _kept(view, Pinned.from_record(record))
     return None
+
+
+_kept = lru_cache(1)(Words)
 
 
 def _spoken(name: str) -> str:

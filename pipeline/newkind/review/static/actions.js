@@ -21,7 +21,7 @@ export function verdictButtons(guesses, say, subject) {
     key: String(place + 1),
     kind: isNew ? "guess.new" : "guess",
     note: isNew && "new",
-    title: isNew ? `A new class, “${name}”, as CLIP suggests` : name,
+    title: isNew ? `“${name}” has no label yet` : name,
     run: act("label", name),
   }));
   const any = { text: shell.overview.classes.length || chips.length ? "Other class…" : "Name a class…", key: "l", run: say && pick };

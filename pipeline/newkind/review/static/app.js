@@ -120,6 +120,12 @@ addEventListener("keydown", (event) => {
   if ($("dialog") || event.altKey || event.target.matches("input[type=search]")) return;
   if ((event.ctrlKey || event.metaKey) && key !== "z" && key !== "a") return;
   if ((key === "Enter" || key === " ") && event.target.matches("a, button, input")) return;
+  // A key that comes early is not meant for the screen that is on its way out.
+  if (document.body.ariaBusy || location.hash !== drawn) {
+    if (event.key.length === 1) shell.typedAhead += event.key;
+    return event.preventDefault();
+  }
+  shell.typedAhead = "";
   const shown = [...document.querySelectorAll("[data-key]")];
   const control = [key, digit].map((k) => shown.find(({ dataset }) => dataset.key === k)).find(Boolean);
   if (!shell.grid?.press({ key, shiftKey: event.shiftKey })) {
@@ -131,6 +137,7 @@ addEventListener("keydown", (event) => {
 
 // A click leaves the focus alone, so that Enter stays the screen's own key.
 addEventListener("mousedown", (event) => {
+  shell.typedAhead = "";
   if (!event.target.closest("a, button, label, .tile")) return;
   event.preventDefault();
   if (!$("dialog")) document.activeElement.blur();

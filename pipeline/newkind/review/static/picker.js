@@ -66,6 +66,8 @@ export function pickClass(title, first = [], { preferNew = false, value = "" } =
     event.stopPropagation();
   };
   input.select();
+  if (shell.typedAhead) input.value = shell.typedAhead;
+  shell.typedAhead = "";
   offer();
   return box.closed;
 }

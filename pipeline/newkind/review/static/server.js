@@ -3,6 +3,7 @@
 import { $, h } from "./dom.js";
 
 export class Offline extends Error {}
+export class Refusal extends Error {}
 
 export async function api(name, args = {}) {
   let response;
@@ -16,7 +17,7 @@ export async function api(name, args = {}) {
   if (!$("#offline").hidden) throw new Offline();
   const fault = { error: "Something went wrong. The terminal that runs the app says what." };
   const answer = await response.json().catch(() => fault);
-  if (!response.ok) throw new Error(answer.error);
+  if (!response.ok) throw new Refusal(answer.error);
   return answer;
 }
 

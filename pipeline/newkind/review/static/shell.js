@@ -1,12 +1,13 @@
 // What every screen shares: the address, the project's counts, saving, undo and messages.
 
 import { $, button, count, fill, h } from "./dom.js";
-import { api, Offline } from "./server.js";
+import { api, Offline, Refusal } from "./server.js";
 
 export const shell = {
   overview: null,
   redraw: async () => {}, // set by app.js: show the address again
   recount: async () => {}, // set by app.js: only the counts
+  typedAhead: "", // letters that came while busy, for the field that is about to open
   grid: null, // the one that the arrow keys move in
 };
 
@@ -26,8 +27,8 @@ export function toast(text, { fault = false, undoable = false } = {}) {
 }
 
 addEventListener("unhandledrejection", (event) => {
-  if (event.reason instanceof Offline) event.preventDefault();
-  else toast(event.reason.message, { fault: true });
+  if (event.reason instanceof Offline || event.reason instanceof Refusal) event.preventDefault();
+  if (!(event.reason instanceof Offline)) toast(event.reason.message, { fault: true });
 });
 
 /** Run a step unless one is under way: a key pressed early must not judge what is not yet seen. */

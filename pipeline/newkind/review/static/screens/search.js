@@ -16,7 +16,9 @@ export async function search(query) {
     disabled: !words,
     ariaLabel: "Words to search for",
     placeholder: words ? "Describe what to find, such as “a fox at night”" : "No view of this project reads words",
-    onkeydown: (event) => event.key === "Escape" && (event.preventDefault(), input.blur()),
+    onkeydown: (event) => {
+      if (event.key === "Escape") event.preventDefault(), input.blur();
+    },
   });
   const onsubmit = (event) => {
     event.preventDefault();
@@ -32,15 +34,17 @@ export async function search(query) {
   });
   const examples = h(".examples", {}, like.slice(0, 4).map((id) => picture(id, "small")));
   const title = name ? `More like ${name}` : like.length ? "More like this" : "Search";
-  const header = heading(title, "The nearest come first.", like.length && examples, form, scope);
+  const hint = text.trim() || name || like.length ? "The nearest come first." : "";
+  const header = heading(title, hint, like.length && examples, form, scope);
   // The key that leads here also returns to the words.
   const refocus = (grid) => ({ key, shiftKey }) =>
     key === "/" ? (input.select(), true) : (grid?.({ key, shiftKey }) ?? false);
 
   if (!(text.trim() || name || like.length)) {
-    const hint = "Or select images on any screen, and press M for more like them.";
-    const content = [header, empty(words ? "Find images by words" : "Find images by an example", hint)];
-    return { content, grid: { element: form, press: refocus() }, shown: () => input.focus() };
+    const other = "Or select images on any screen, and press M for more like them.";
+    const content = [header, empty(words ? "Find images by words" : "Find images by an example", other)];
+    const shown = () => (input.focus(), (input.value = shell.typedAhead));
+    return { content, grid: { element: form, press: refocus() }, shown };
   }
   const { tiles, captions } = await api("search", { text, like, name, everything });
   if (!tiles.length) return { content: [header, empty("No image is left to find", "")] };

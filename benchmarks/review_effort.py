@@ -1,0 +1,198 @@
+"""Accuracy against clicks and keys, for a simulated person who starts from no label.
+
+    python benchmarks/review_effort.py FOLDER... [--seeds 3] [--typed]
+
+A folder has train/<class>/ and test/<class>/. Nine tenths of the training images become one
+unlabelled pile. The person uses the app's endpoints, never errs, and follows the app's lead: they
+name the clusters, then answer Label next. The rival labels random images, and is charged only one
+key for each, as if the right class were always at hand.
+
+The class names are given beforehand, as with `add-session --classes`. With --typed they are not,
+and both spell each new name out, a key for each letter.
+"""
+
+import argparse
+import shutil
+from collections import Counter
+from contextlib import chdir
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from review_app import run_stages, served
+
+from newkind import IncrementalClassifier
+from newkind.backbones import Embedder, Request
+from newkind.params.file import load_params
+from newkind.project.collection import embedded, load_collection
+from newkind.project.samples import current_ledger
+from newkind.project.sessions import add_session
+from newkind.project.template import init_project
+from newkind.storage.images import inspect_image
+
+PAGE, LOOK_ALIKES = 28, 12  # tiles in view in a window of 1360 x 820
+STRAYS = 3  # with more on a page, the person splits the cluster, or leaves it to Label next
+SPLITS = 2
+SHORTFALLS = (10, 5, 2, 1)  # points below the accuracy with every label
+
+
+class Person:
+    """Knows each image's class. `steps` holds the effort and the labels after each decision."""
+
+    def __init__(self, api, truth):
+        self.api, self.truth, self.effort, self.labels, self.steps = api, truth, 0, {}, []
+
+    def name_clusters(self):
+        self.effort += 1  # Enter opens the first, and each one leads to the next
+        for card in self.api("clusters")["clusters"]:
+            self.name_cluster(card["key"], SPLITS)
+        self.effort += 1  # to Label next
+
+    def name_cluster(self, key, splits):
+        cluster = self.api("cluster", key=key)
+        page = cluster["tiles"][:PAGE]
+        if not page:
+            self.effort += 1
+            return
+        name = Counter(self.truth[tile[0]] for tile in page).most_common(1)[0][0]
+        strays = [tile for tile in page if not self.all_are(name, [tile])]
+        if len(strays) > STRAYS or len(strays) == len(page):
+            self.effort += 1  # H splits it, or S skips it
+            for half in "ab" if splits else "":
+                self.name_cluster(key + half, splits - 1)
+            return
+        ids = [id_ for tile in page if tile not in strays for id_ in tile]
+        if cluster["label"] == name:
+            self.effort += len(strays) + 2  # Enter, and S to move on
+        elif strays and cluster["label"]:  # A, a click on each stray, the class, and S
+            self.effort += len(strays) + 2 + self.keys_for(name, ids)
+        else:
+            self.effort += len(strays) + self.keys_for(name, ids, picker=bool(strays))
+        refused = [id_ for tile in strays for id_ in tile if cluster["label"] in ("", name)]
+        self.decide(name, ids, refused)
+
+    def label_next(self):
+        """Label what the app asks about. One more key takes the look-alikes, if all are right."""
+        if not (tiles := self.api("label_next")["tiles"]):
+            return False
+        name, alike = self.truth[tiles[0][0]], tiles[1 : 1 + LOOK_ALIKES]
+        ids = tiles[0]  # a burst takes one label, even if it was wrongly joined
+        self.effort += self.keys_for(name, ids)
+        if alike and self.all_are(name, alike):
+            self.effort += 1
+            ids = ids + [id_ for tile in alike for id_ in tile]
+        self.decide(name, ids)
+        return True
+
+    def all_are(self, name, tiles):
+        return all(self.truth[id_] == name for tile in tiles for id_ in tile)
+
+    def keys_for(self, name, ids, picker=False):
+        """A digit; or a key to open the picker, letters until the class comes first, and Enter."""
+        guesses = self.api("guesses", ids=ids[:100])["guesses"]
+        if not picker and name.casefold() in [guess["name"].casefold() for guess in guesses]:
+            return 1
+        classes = [entry["name"].casefold() for entry in self.api("overview")["classes"]]
+        if name.casefold() not in classes:
+            return 2 + len(name)
+        if picker:  # naming a cluster: arrows among the suggested names, or the name in full
+            new = [guess["name"] for guess in guesses if guess["new"]]
+            if name in new:
+                return 2 + new.index(name)
+        costs = []
+        for letters in range(1, len(name) + 1):
+            matches = [c for c in classes if c.startswith(name[:letters].casefold())]
+            is_new = picker and letters < len(name)  # there, what is typed heads the list
+            costs.append(2 + letters + matches.index(name.casefold()) + is_new)
+        return min(costs)
+
+    def decide(self, name, ids, refused=()):
+        self.api("decide", verdicts=[["label", name, ids], ["not", name, list(refused)]])
+        self.api("overview", wait=True)
+        self.labels = self.labels | dict.fromkeys(ids, name)
+        self.steps.append((self.effort, self.labels))
+
+
+def at_random(truth, typed, rng):
+    effort, labels, steps = 0, {}, []
+    for id_ in rng.permutation(list(truth)):
+        effort += 2 + len(truth[id_]) if typed and truth[id_] not in labels.values() else 1
+        labels = labels | {id_: truth[id_]}
+        steps.append((effort, labels))
+    return steps
+
+
+def one_pile(folder, typed, budgets, rng):
+    """Accuracy within each budget for the person and at random, and that with every label."""
+    files = rng.permutation(sorted(folder.glob("train/*/*")))
+    files = files[: len(files) * 9 // 10]
+    Path("pile").mkdir()
+    for number, file in enumerate(files):
+        shutil.copy(file, f"pile/{number}{file.suffix}")
+    truth = {inspect_image(file): file.parent.name for file in files}
+    add_session("pile", Path("pile"), classes=[] if typed else sorted(set(truth.values())))
+    run_stages()
+
+    with served() as api:
+        person = Person(api, truth)
+        if api("overview")["start"] == "clusters":
+            person.name_clusters()
+        while person.effort < budgets[-1] / 2 and person.label_next():
+            pass
+
+    params = load_params()
+    pile = load_collection(params, embedded(params, current_ledger()))
+    tests = sorted(folder.glob("test/*/*"))
+    requests = [Request(inspect_image(file), file, 0) for file in tests]
+    views = {
+        view: np.vstack(list(Embedder(params.backbone(view), params.extract).embed(requests)))
+        for view in params.views
+    }
+
+    def accuracy(labels):
+        if not labels:
+            return 0.0
+        model = IncrementalClassifier().fit(pile.views, [labels.get(id_, "") for id_ in pile.ids])
+        return 100 * np.mean(model.predict(views) == [file.parent.name for file in tests])
+
+    def curve(steps):
+        reached = np.searchsorted([effort for effort, _ in steps], budgets, side="right")
+        scores = {n: accuracy(steps[n - 1][1] if n else {}) for n in set(reached)}
+        return [scores[n] for n in reached]
+
+    return curve(person.steps), curve(at_random(truth, typed, rng)), accuracy(truth)
+
+
+def needed(budgets, curve, goal):
+    """The effort from which the mean curve first reaches the goal, between two budgets."""
+    if not (reached := np.flatnonzero(curve >= goal)).size:
+        return np.nan
+    ends = [max(reached[0] - 1, 0), reached[0]]
+    return np.interp(goal, curve[ends], budgets[ends])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="+", type=lambda text: Path(text).resolve())
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--typed", action="store_true")
+    options = parser.parse_args()
+    for folder in options.folders:
+        spelling = options.typed * sum(len(each.name) + 1 for each in folder.glob("train/*"))
+        budgets, runs = spelling + np.geomspace(6, 600, 15).round().astype(int), []
+        for seed in range(options.seeds):
+            with TemporaryDirectory() as root, chdir(root):
+                init_project(Path())
+                runs.append(one_pile(folder, options.typed, budgets, np.random.default_rng(seed)))
+        app, random, best = (np.mean(part, axis=0) for part in zip(*runs, strict=True))
+        print(f"\n{folder.name}: {best:.1f}% with every label")
+        print("clicks and keys", *budgets, sep=" | ")
+        print("the app", *app.round(1), sep=" | ")
+        print("random images", *random.round(1), sep=" | ")
+        for goal in best - np.array(SHORTFALLS):
+            ours, theirs = (needed(budgets, curve, goal) for curve in (app, random))
+            print(f"{goal:.1f}% takes {ours:.0f}, against {theirs:.0f}: {ours / theirs:.2f}")
+
+
+if __name__ == "__main__":
+    main()
