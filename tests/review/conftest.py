@@ -175,7 +175,9 @@ class Tab:
         self.settled()
 
     def ids(self, selector=".tile"):
-        return self.page.locator(selector).evaluate_all("all => all.map((one) => one.dataset.id)")
+        """Of the images shown, with every frame of a burst."""
+        frames = "all => all.flatMap((one) => one.dataset.ids.split(' '))"
+        return self.page.locator(selector).evaluate_all(frames)
 
 
 @pytest.fixture(scope="module")

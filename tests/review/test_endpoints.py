@@ -5,6 +5,7 @@ import json
 import shutil
 import time
 from http.client import HTTPConnection
+from itertools import chain
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -118,10 +119,10 @@ def test_suggestions_and_predictions_follow_decisions_without_a_run(project):
     assert set(project.decisions().label) == {"stripes", "triangle"}
     triangles = project.ids("triangle")
     assert api.guesses(triangles[:1])["guesses"][0] == {"name": "triangle", "new": False}
-    assert {id_ for (id_,) in api.a_class("triangle")["tiles"]} == set(triangles)
+    assert set(chain(*api.a_class("triangle")["tiles"])) == set(triangles)
 
     api.decide([("not", "triangle", triangles[:1])])
-    assert triangles[:1] not in api.a_class("triangle")["tiles"]
+    assert triangles[0] not in chain(*api.a_class("triangle")["tiles"])
     rename_class("triangle", "wedge")  # as another terminal would
     assert "wedge" in [entry["name"] for entry in api.overview()["classes"]]
 

@@ -168,7 +168,7 @@ class Desk:
         self._steps.clear()
 
     def _take(self, ledger: pd.DataFrame) -> None:
-        self.last, self._stamp = replace(self.last, ledger=ledger), _stamp()
+        self.last, self._stamp = replace(self.last, params=load_params(), ledger=ledger), _stamp()
         self._coming = self._adviser.submit(self._advise, self.last)
 
     def _advise(self, moment: Moment) -> None:

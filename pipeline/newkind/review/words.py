@@ -18,7 +18,7 @@ from newkind.backbones.provenance import software
 from newkind.project.collection import Collection
 
 SCALE = 100  # CLIP's own factor from cosines to logits
-FITS = 0.3  # the mean probability, among all names, from which one is worth showing
+FITS = 0.4  # the mean probability, among all names, from which one is worth showing
 SHOWN = 50  # images that stand for a selection
 BATCH = 50
 

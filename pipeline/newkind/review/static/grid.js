@@ -187,7 +187,7 @@ export class Grid {
       h("span.caption", {}),
       enlarge,
     );
-    Object.assign(tile.dataset, { id: frames[0], loading: "no" });
+    Object.assign(tile.dataset, { ids: frames.join(" "), loading: "no" });
     // A mouse selects as it goes down, so that a drag takes many. A finger's drag scrolls.
     let byMouse = false;
     tile.onpointerdown = (event) => {

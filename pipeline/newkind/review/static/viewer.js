@@ -72,6 +72,6 @@ export function hero(frames) {
     frames.length > 1 && h(".strip", {}, frames.slice(0, 40).map((id, at) => shown(id, "small", at))),
     h("figcaption", {}),
   );
-  element.dataset.id = frames[0];
+  element.dataset.ids = frames.join(" ");
   return element;
 }

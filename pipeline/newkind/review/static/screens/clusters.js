@@ -4,7 +4,7 @@ import { judgedGrid } from "../actions.js";
 import { button, count, empty, h, heading } from "../dom.js";
 import { train } from "../pipeline.js";
 import { api, picture } from "../server.js";
-import { go, href, setBar, shell } from "../shell.js";
+import { alone, go, href, setBar, shell } from "../shell.js";
 
 const LOOSE = "loose";
 
@@ -12,7 +12,7 @@ function titleOf({ key, label, names }) {
   if (key === LOOSE) return "Unknowns in no cluster";
   if (label) return `More of ${label}?`;
   const numbers = [...key.matchAll(/\d+/g)].map(([digits]) => Number(digits) + 1);
-  return names[0] ? `${names[0]}?` : `Cluster ${numbers.join(" + ")}`;
+  return `Cluster ${numbers.join(" + ")}${names[0] ? `: ${names[0]}?` : ""}`;
 }
 
 export async function clusters() {
@@ -93,7 +93,7 @@ export async function cluster({ key = "" }) {
     else go("clusters");
   }
 
-  const skip = { text: "Next cluster", key: "s", run: onward };
+  const skip = { text: "Next cluster", key: "s", run: () => alone(onward) };
   if (!found.tiles.length) {
     return { content: empty("Nothing is left here", "", { ...skip, key: "Enter", kind: "primary" }) };
   }
