@@ -11,7 +11,7 @@ from tqdm import tqdm
 from newkind.cli.images import list_images, none_readable, say_left_out
 from newkind.inference import Predictor
 from newkind.inference.sorting import Sorter
-from newkind.project.shipping import check_output, check_sorting_folder, choose_snapshot
+from newkind.project.shipping import Chosen, check_output, check_sorting_folder, choose_snapshot
 from newkind.storage.sheets import as_text, write_sheet
 
 
@@ -25,7 +25,7 @@ def predict_images(
 ) -> None:
     if out:
         check_output(out, (".csv",))
-    chosen = choose_snapshot(model)
+    chosen = _snapshot(model)
     images, sorter = list_images(paths), None
     if sort_into:
         check_sorting_folder(sort_into)
@@ -57,6 +57,14 @@ def predict_images(
         writer.writerows(map(as_text, row) for row in rows())
     if sort_into:
         print(f"Sorted {n_rows} images into {sort_into}", file=sys.stderr)
+
+
+def _snapshot(model: Path | None) -> Chosen:
+    chosen = choose_snapshot(model)
+    if chosen.outdated:
+        warning = f"Warning: the model is out of date: {chosen.outdated}. Run `dvc repro`."
+        print(warning, file=sys.stderr)
+    return chosen
 
 
 def _cells(table: pd.DataFrame) -> Iterator[Sequence[object]]:

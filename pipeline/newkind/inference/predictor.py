@@ -13,9 +13,8 @@ import pandas as pd
 
 from newkind.errors import NewkindError
 from newkind.inference.sources import sources
-from newkind.inference.views import Views, embedders
+from newkind.inference.views import Views, chosen_options, embedders
 from newkind.learning import IncrementalClassifier
-from newkind.params.estimator import checked
 from newkind.params.extraction import Extraction
 
 _BLOCK_ROWS = 256
@@ -45,11 +44,8 @@ def load(
     >>> model = newkind.load("models/week3.h5")  # doctest: +SKIP
     >>> model.predict("new-photos/", top=3)  # doctest: +SKIP
     """
-    options = {"precision": precision, "device": device, "workers": workers}
-    given = {name: value for name, value in options.items() if value is not None}
-    checked(Extraction, Extraction().model_dump() | given)
+    extraction = chosen_options(precision=precision, device=device, workers=workers)
     path = Path(file).expanduser()
-    extraction = Extraction.model_validate(given)
     return Predictor(IncrementalClassifier.load(path), extraction, weights_folders(path))
 
 

@@ -12,6 +12,7 @@ from newkind.backbones import Embedder
 from newkind.backbones.engines.local import on_threads
 from newkind.errors import NewkindError
 from newkind.inference.sources import Source
+from newkind.params.estimator import checked
 from newkind.params.extraction import FOLDER, Extraction
 
 
@@ -32,6 +33,13 @@ def view_records(classifier: Any) -> dict[str, dict[str, Any]]:
             "Load it with newkind.IncrementalClassifier.load and pass it the views."
         )
     return records
+
+
+def chosen_options(**options: object) -> Extraction:
+    """The options, checked. Those that are None stay unset."""
+    given = {name: value for name, value in options.items() if value is not None}
+    checked(Extraction, Extraction().model_dump() | given)
+    return Extraction.model_validate(given)
 
 
 def embedders(

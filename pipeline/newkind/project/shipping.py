@@ -1,9 +1,10 @@
 """The snapshot that `predict` and `export` use, and the places where they may write."""
 
-from contextlib import suppress
+from contextlib import chdir, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from newkind.backbones import checksum
 from newkind.errors import NewkindError
 from newkind.inference.predictor import weights_folders
 from newkind.learning import IncrementalClassifier
@@ -12,7 +13,9 @@ from newkind.params.file import PARAMS, load_params
 from newkind.params.schema import Params
 from newkind.project.classifier import load_classifier
 from newkind.project.root import find_project
+from newkind.project.staleness import outdated
 from newkind.storage import layout
+from newkind.storage.manifests import read_json
 
 
 class Chosen(NamedTuple):
@@ -21,7 +24,8 @@ class Chosen(NamedTuple):
     classifier: Any
     extraction: Extraction
     folders: list[Path]  # where the paths of its local weights may start
-    root: Path | None = None  # the project, if this is its last snapshot
+    outdated: str | None = None  # why the project's last snapshot is due to be learnt again
+    scores: dict[str, Any] | None = None  # the project's figures, if they are of this snapshot
 
 
 def choose_snapshot(file: Path | None) -> Chosen:
@@ -33,14 +37,35 @@ def choose_snapshot(file: Path | None) -> Chosen:
         return Chosen(IncrementalClassifier.load(file), Extraction(), weights_folders(file))
     assert params
     params.require_sessions()
-    session = own[file.resolve()] if file else chain[-1]
+    learnt = [session for path, session in own.items() if path.exists()]
+    session = own[file.resolve()] if file else (learnt or chain)[-1]
     classifier = load_classifier(params, session, root)
     if classifier is None:
         raise NewkindError("No class has been learnt yet. Name some, then run `dvc repro`.")
     # Predictions run on this machine, whatever a cluster does for the pipeline.
     local = {"device", "workers"} if params.extract.engine == "local" else set()
     extraction = Extraction(**params.extract.model_dump(include=local))
-    return Chosen(classifier, extraction, [root], root if session == chain[-1] else None)
+    with chdir(root):
+        reason = None if file else _why_outdated(session, chain[-1])
+        return Chosen(classifier, extraction, [root], reason, _scores(session))
+
+
+def _why_outdated(session: str, last: str) -> str | None:
+    if session != last:
+        return f"it ends at the session {session}, since {layout.snapshot(last)} is not there"
+    try:
+        return outdated()
+    except NewkindError as error:  # A fault in next week's data is no reason not to predict.
+        return f"its inputs cannot be checked ({error})"
+
+
+def _scores(session: str) -> dict[str, Any] | None:
+    if not (layout.DETAILS.exists() and layout.METRICS.exists()):
+        return None
+    scored = read_json(layout.DETAILS).get("snapshot_sha256")
+    if scored != checksum([layout.snapshot(session)]):
+        return None
+    return {key: value for key, value in read_json(layout.METRICS).items() if key != "discovery"}
 
 
 def check_output(out: Path, suffixes: tuple[str, ...]) -> Path:
