@@ -3,8 +3,8 @@
     python benchmarks/review_speed.py FEATURES.h5 [--images 50000]
 
 FEATURES.h5 has views/clip-vit-b32, views/resnet18 and label, as for benchmarks/incremental.py.
-Its vectors stand in for those of as many small PNG files, so that nothing need be embedded. Its
-first fifth of the classes are made one, each class gets 20 labels, and a tenth of them get none.
+Its vectors stand in for those of as many small PNG files, so that nothing need be embedded. The
+first fifth of its classes are made one, all labelled. The last tenth get no label, the others 20.
 """
 
 import argparse
@@ -51,7 +51,7 @@ def make_project(features, size):
     init_project(Path())
     for number, label in enumerate(y):
         seen[label] += 1
-        is_given = seen[label] <= (400 if label == y.min() else 20) and label < 0.9 * y.max()
+        is_given = label == y.min() or (seen[label] <= 20 and label < 0.9 * y.max())
         folder = Path("photos", f"class{label}" if is_given else "unlabelled")
         folder.mkdir(parents=True, exist_ok=True)
         Image.fromarray(rng.integers(256, size=(8, 8, 3), dtype="B")).save(folder / f"{number}.png")
@@ -74,9 +74,9 @@ def make_project(features, size):
 def time_screens(api):
     """Seconds for each screen's requests, as the page makes them, straight after a decision."""
     overview, clusters = api("overview"), api("clusters")["clusters"]
-    largest = max(overview["classes"], key=lambda entry: entry["predicted"])
+    largest = max(overview["classes"], key=lambda entry: entry["labelled"])
     name = largest["name"]
-    print(f"{overview['images']} images; {largest['predicted']} are predicted as {name}")
+    print(f"{overview['images']} images; {largest['labelled']} are labelled {name}")
 
     def label_next():
         api("guesses", ids=api("label_next")["tiles"][0])
@@ -85,7 +85,8 @@ def time_screens(api):
         "Label next": label_next,
         "New classes": lambda: api("clusters"),
         "a cluster": lambda: api("cluster", key=clusters[0]["key"] + "a"),
-        "the largest class": lambda: api("a_class", name=name),
+        "the largest class": lambda: api("a_class", name=name, labelled=True),
+        "its predictions": lambda: api("a_class", name=name),
         "search by words": lambda: api("search", text=f"{len(times['saving'])} red foxes"),
         "search by examples": lambda: api("search", name=name),
         "Spot check": lambda: api("spot_check"),
@@ -113,7 +114,7 @@ def time_scrolling(address, name):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1360, "height": 820})
-        page.goto(f"{address}#class?name={name}")
+        page.goto(f"{address}#class?name={name}&show=labelled")
         page.wait_for_selector(".tile img")
         gaps = page.evaluate(SCROLL)
         print(

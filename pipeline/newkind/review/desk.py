@@ -1,11 +1,13 @@
 """The open project: its decisions as of now, and advice that follows them in the background."""
 
 import threading
-from collections import deque
-from collections.abc import Callable
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -23,7 +25,7 @@ from newkind.storage import layout
 from newkind.storage.manifests import POOL, read_manifest
 
 SUGGESTIONS = 12
-PATIENCE = 0.1  # seconds for which a screen waits for new advice before it makes do with the last
+PATIENCE = 0.15  # seconds for which a screen waits for new advice, if it usually comes so soon
 QUICK_UNDOS = 20  # earlier steps are undone too, but by reading the ledger again
 
 
@@ -48,9 +50,14 @@ class Moment:
         return self.ledger.label.to_numpy()
 
     @cached_property
+    def counts(self) -> Counter[str]:
+        """How many labels each class has."""
+        return Counter(self.labels[self.labels != ""])
+
+    @cached_property
     def classes(self) -> list[str]:
         """Those with a label, and those that params.yaml only names."""
-        return sorted({*self.labels, *self.params.learn.classes} - {""}, key=str.casefold)
+        return sorted({*self.counts, *self.params.learn.classes}, key=str.casefold)
 
     @cached_property
     def rejections(self) -> dict[str, list[int]]:
@@ -79,21 +86,21 @@ class Desk:
         self._coming: Future[None] = Future()
         self._steps: deque[tuple[list[Decision], pd.DataFrame]] = deque(maxlen=QUICK_UNDOS)
         self._sources: object = None
-        self._held = False
+        self._held, self._took = False, 0.0
         self._load()
 
     @property
     def is_unlearnt(self) -> bool:
         """Whether the sessions or decisions have changed since the pipeline last wrote its page."""
         written = layout.PAGE.stat().st_mtime_ns if layout.PAGE.exists() else 0
-        return any(time > written for _, time, _ in self._stamp)
+        return any(changed > written for _, changed, _ in self._stamp)
 
     def now(self, patience: float | None = PATIENCE) -> Moment:
         """The present moment, after waiting so many seconds at most for advice."""
         with self._lock:
             self._follow_disk()
             coming = self._coming
-        if wait([coming], patience).done:
+        if wait([coming], 0 if patience and self._took > patience else patience).done:
             coming.result()  # a failure must not pass for advice
         return self.last
 
@@ -152,8 +159,9 @@ class Desk:
     def _load(self) -> None:
         stamp, params = _stamp(), load_params()
         samples = embedded(params, ledger := current_ledger())
-        backbones = {view: params.entry(view) for view in params.views}
-        sources = backbones, set(zip(samples.id, samples.path, strict=True))
+        sessions = [name for name, session in params.sessions.items() if not session.is_accepted]
+        vectors = _status(layout.features(s, view) for s in sessions for view in params.views)
+        sources = vectors, set(zip(samples.id, samples.path, strict=True))
         same = sources == self._sources
         images = self.last.images if same else load_collection(params, samples)
         ledger = images.aligned(ledger)
@@ -174,7 +182,9 @@ class Desk:
     def _advise(self, moment: Moment) -> None:
         if moment.ledger is not self.last.ledger:  # a later decision waits in line
             return
+        start = time.perf_counter()
         advice = advise(moment.images, moment.ledger, SUGGESTIONS)
+        self._took = time.perf_counter() - start
         with self._lock:
             if self.last.clustering is moment.clustering:  # or it was all loaded again
                 self.last = replace(self.last, advice=advice)
@@ -185,5 +195,9 @@ def _stamp() -> list[tuple[str, int, int]]:
     files = [PARAMS, layout.DISMISSED, layout.MEMBERS, layout.SUSPECTS]
     files += layout.ACCEPTED.glob("*.csv")
     files += [*layout.LISTINGS.glob("*.csv"), *layout.FEATURES.glob("*/*.h5")]
+    return _status(files)
+
+
+def _status(files: Iterable[Path]) -> list[tuple[str, int, int]]:
     found = ((str(file), file.stat()) for file in sorted(files) if file.exists())
     return [(name, status.st_mtime_ns, status.st_size) for name, status in found]

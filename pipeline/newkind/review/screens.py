@@ -27,7 +27,7 @@ Screen = dict[str, Any]
 def overview(moment: Moment) -> Screen:
     """The counts beside every screen, and the screen with the most useful next step."""
     roles, waiting = Counter(moment.ledger.role.to_numpy()), _waiting(moment)
-    labelled, predicted = Counter(moment.labels), Counter(_predictions(moment, waiting))
+    labelled, predicted = moment.counts, Counter(_predictions(moment, waiting))
     covers = dict(zip(moment.labels[::-1], moment.images.ids[::-1], strict=True))
     unnamed = sum(not cluster.label for cluster in waiting.values())
     if not len(moment.ledger):
@@ -146,13 +146,15 @@ def guesses(moment: Moment, words: Words | None, ids: list[str]) -> Screen:
     ranked = [advice.classes[k] for k in np.argsort(-nearness, kind="stable")]
     ruled_out = {name for name, no in moment.rejections.items() if np.isin(rows, no).all()}
     known = [name for name in ranked if name in moment.classes and name not in ruled_out]
-    expected = [name for name in moment.classes if name not in advice.classes]
+    # A class may be too young for the advice, and is then likely to be wanted again.
+    known[1:1] = [c for c in moment.classes if c in moment.counts and c not in advice.classes]
+    expected = [name for name in moment.classes if name not in moment.counts]
     expected = words.ranked(moment.images, rows, expected) if words else expected
     names = dict.fromkeys([*_names(moment, words, rows), *expected])
     offered = [*known[:GUESSES], *(name for name in names if name not in ruled_out)][:KEYS]
     first = moment.ledger.iloc[rows[:1]]
     return {
-        "guesses": [{"name": name, "new": name not in known} for name in offered],
+        "guesses": [{"name": name, "new": name not in moment.counts} for name in offered],
         "file": sample_names(first).item(),
         "label": first.label.item(),
     }
@@ -182,7 +184,7 @@ def _card(moment: Moment, words: Words | None, key: str, cluster: Cluster) -> Sc
 
 def _names(moment: Moment, words: Words | None, rows: np.ndarray) -> list[str]:
     """What CLIP calls these images, unless a class with labels already has that name."""
-    taken = {name.casefold() for name in moment.advice.classes}
+    taken = {name.casefold() for name in moment.counts}
     expected = [name for name in moment.params.learn.classes if name.casefold() not in taken]
     names = words.names(moment.images, rows, expected) if words else []
     return [name for name in names if name.casefold() not in taken]

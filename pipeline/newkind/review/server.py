@@ -2,9 +2,10 @@
 
 import secrets
 import socket
+import threading
 import webbrowser
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import uvicorn
@@ -38,8 +39,9 @@ def serve(port: int = 0, browser: bool = True) -> None:
     server, address = prepare(listener)
     print(f"Open {address}\nEach decision is saved at once. Ctrl+C ends the review.", flush=True)
     if browser:
-        webbrowser.open(address)
-    server.run([listener])
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()  # may block
+    with suppress(KeyboardInterrupt):
+        server.run([listener])
 
 
 def prepare(listener: socket.socket) -> tuple[uvicorn.Server, str]:

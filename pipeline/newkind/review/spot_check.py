@@ -17,6 +17,7 @@ from newkind.storage import layout
 from newkind.storage.manifests import IGNORED, LABELLED, POOL, read_manifest
 
 SPOT_CHECK = "spot-check"
+BLOCK = 100  # images that are predicted before they are needed
 AHEAD = 4  # images that a browser may fetch before they are asked about
 
 
@@ -29,6 +30,7 @@ class SpotCheck:
         self.model = load_classifier(moment.params, session)
         then = read_manifest(layout.ledger(session))
         unseen = moment.images.ids.isin(then.id[then.role == POOL]) & moment.images.present
+        self._answered = np.empty(0, object)
         seed = int(checksum([layout.snapshot(session)])[:16], 16)
         self._order = np.random.default_rng(seed).permutation(np.flatnonzero(unseen))
 
@@ -46,7 +48,7 @@ class SpotCheck:
         # One of a page or of a cluster was not judged on its own, and is asked about again.
         judged = (roles != POOL) & (ledger.source.to_numpy()[order] != CLUSTER)
         size = int(np.argmin(np.append(judged, False)))
-        answers = self._answers(order[: size + 1])
+        answers = self._answers(size + 1)
         roles, labels, given = roles[:size], labels[:size], answers[:size]
         is_known = (roles == LABELLED) & np.isin(labels, self.classes)
         right = np.where(is_known, given == labels, given == "")[roles != IGNORED]
@@ -66,12 +68,14 @@ class SpotCheck:
     def classes(self) -> list[str]:
         return [str(name) for name in self.model.classes_]
 
-    def _answers(self, rows: np.ndarray) -> np.ndarray:
-        """What `newkind predict` says of these rows: a class, or "" for unknown."""
-        if not len(rows):
-            return np.empty(0, object)
-        verdict = self.model.assess({name: x[rows] for name, x in self._images.views.items()})
-        return np.where(verdict.unknown, "", np.array(self.classes, object)[verdict.best])
+    def _answers(self, count: int) -> np.ndarray:
+        """What `newkind predict` says of at least the first rows: a class, or "" for unknown."""
+        if len(self._answered) < min(count, len(self._order)):
+            rows = self._order[: count + BLOCK]
+            verdict = self.model.assess({name: x[rows] for name, x in self._images.views.items()})
+            names = np.array(self.classes, object)[verdict.best]
+            self._answered = np.where(verdict.unknown, "", names)
+        return self._answered
 
 
 def learnt_session(moment: Moment) -> str | None:
