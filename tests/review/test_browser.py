@@ -151,20 +151,23 @@ def test_search_by_words_and_by_example(project, serve, visit):
 
 def test_spot_check_scores_the_trained_model(project, serve, visit):
     tab, kinds, right = visit(serve(), "#spot"), project.ledger().kind, 0
-    for judged in range(1, 9):
+    for judged in range(1, 11):
         (id_,) = tab.ids(".hero")
         said = tab.page.locator(".said strong").inner_text()
         right += said == (kinds[id_] if kinds[id_] in ("circle", "square") else "unknown")
-        if said == kinds[id_]:
+        if kinds[id_] == "stripes":  # none of my classes
+            tab.press("Enter" if said == "unknown" else "x")
+        elif said == kinds[id_]:
             tab.press("Enter")
         else:
             tab.press("l")
             tab.name(kinds[id_])
         tab.sees(f"{right} of {judged} judged")
     tab.page.reload()
-    tab.sees(f"{right} of 8 judged")
+    tab.sees(f"{right} of 10 judged")
     tab.sees("with 95% confidence")
     assert set(project.decisions().source) == {"spot-check"}
+    assert set(project.decisions().action) == {"label", "not"}
 
 
 def test_a_killed_server_loses_nothing_and_confirms_nothing(project, visit):

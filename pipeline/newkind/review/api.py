@@ -1,5 +1,6 @@
 """What the browser may ask for. Each public method of `Api` is the endpoint of its name."""
 
+from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -112,8 +113,9 @@ class Api:
 
     @validate_call
     def undo(self) -> Screen:
-        undone = self._desk.undo()
-        return {"undone": [[d.action, d.label, d.id] for d in undone]}
+        """Take the last step back, and give its verdicts."""
+        steps = groupby(self._desk.undo(), lambda decision: (decision.action, decision.label))
+        return {"undone": [[*verdict, [d.id for d in step]] for verdict, step in steps]}
 
     @validate_call
     def check_name(self, name: Text) -> Screen:

@@ -47,6 +47,8 @@ class SpotCheck:
         roles, labels = ledger.role.to_numpy()[order], moment.labels[order]
         # One of a page or of a cluster was not judged on its own, and is asked about again.
         judged = (roles != POOL) & (ledger.source.to_numpy()[order] != CLUSTER)
+        ruled_out = [row for name in self.classes for row in moment.rejections.get(name, [])]
+        judged |= np.bincount(ruled_out, minlength=len(ledger))[order] == len(self.classes)
         size = int(np.argmin(np.append(judged, False)))
         answers = self._answers(size + 1)
         roles, labels, given = roles[:size], labels[:size], answers[:size]
@@ -54,6 +56,7 @@ class SpotCheck:
         right = np.where(is_known, given == labels, given == "")[roles != IGNORED]
         score = {
             "population": len(order),
+            "classes": self.classes,
             "judged": len(right),
             "right": int(right.sum()),
             "wrongly_unknown": int(np.sum(is_known & (given == ""))),

@@ -117,7 +117,7 @@ addEventListener("keydown", (event) => {
   // The digits' place on the keyboard counts, since some layouts need Shift to type them.
   const digit = /^Digit(\d)$/.exec(event.code)?.[1];
   const key = event.key.length > 1 ? event.key : event.key.toLowerCase();
-  if ($("dialog") || event.altKey || event.target.matches("input[type=search]")) return;
+  if ($("dialog[open]") || event.altKey || event.target.matches("input[type=search]")) return;
   if ((event.ctrlKey || event.metaKey) && key !== "z" && key !== "a") return;
   if ((key === "Enter" || key === " ") && event.target.matches("a, button, input")) return;
   // A key that comes early is not meant for the screen that is on its way out.
@@ -140,7 +140,7 @@ addEventListener("mousedown", (event) => {
   shell.typedAhead = "";
   if (!event.target.closest("a, button, label, .tile")) return;
   event.preventDefault();
-  if (!$("dialog")) document.activeElement.blur();
+  if (!$("dialog[open]")) document.activeElement.blur();
 });
 addEventListener("hashchange", () => shell.redraw());
 shell.redraw();

@@ -52,21 +52,21 @@ export async function change(name, args) {
 export const outcome = (action, name) =>
   ({ label: name, not: `not ${name}`, ignore: "ignored", dismiss: "dismissed" })[action];
 
-const summary = (verdicts) =>
-  verdicts.map(([action, name, ids]) => `${count(ids.length, "image")}: ${outcome(action, name)}`);
+function summary(verdicts) {
+  const part = ([action, name, ids]) => `${count(ids.length, "image")}: ${outcome(action, name)}`;
+  return verdicts.slice(0, 2).map(part).join(" · ") + (verdicts.length > 2 ? " …" : "");
+}
 
 /** Record [action, class, ids] verdicts as one step. */
 export async function decide(verdicts, source = "person") {
   verdicts = verdicts.filter(([, , ids]) => ids.length);
   await change("decide", { verdicts, source });
-  toast(`Saved. ${summary(verdicts).join(" · ")}`, { undoable: true });
+  toast(`Saved. ${summary(verdicts)}`, { undoable: true });
 }
 
 export const undo = () =>
   alone(async () => {
     const { undone } = await change("undo");
-    const steps = Object.values(Object.groupBy(undone, ([action, name]) => action + name));
-    const verdicts = steps.map((rows) => [rows[0][0], rows[0][1], rows]);
-    toast(undone.length ? `Undone. ${summary(verdicts).join(" · ")}` : "Nothing is left to undo.");
-    await shell.redraw({ undone: undone.map(([, , id]) => id) });
+    toast(undone.length ? `Undone. ${summary(undone)}` : "Nothing is left to undo.");
+    await shell.redraw({ undone: undone[0]?.[2] });
   });

@@ -30,12 +30,18 @@ export async function spot() {
     await decide([[action, name, [id]]], "spot-check");
     await shell.redraw();
   };
+  const sayNone = async () => {
+    await decide(check.classes.map((name) => ["not", name, [id]]), "spot-check");
+    await shell.redraw();
+  };
   const shown = () => {
     const { answer } = check;
     const { naming, aside } = verdictButtons(guesses.filter(({ name }) => name !== answer), say, "this image");
     const yes = { text: `Yes, this is ${answer}`, key: "Enter", kind: "primary" };
     const right = answer && button({ ...yes, run: () => alone(() => say("label", answer)) });
-    showBar([h("span.lead", {}, answer ? "No, it is:" : "It is:"), naming], [right], aside);
+    const none = { text: "None of my classes", key: "x", run: () => alone(sayNone) };
+    const agree = !answer && { ...yes, text: "Yes, it is none of my classes" };
+    showBar([h("span.lead", {}, answer ? "No, it is:" : "It is:"), naming], [right, button({ ...none, ...agree })], aside);
   };
   const said = h(".said", {}, h("small", {}, "The model says"), h("strong", {}, check.answer || "unknown"));
   const press = ({ key }) => key === "v" && (view([[id]]), true);
@@ -46,14 +52,15 @@ export async function spot() {
 function score({ judged, right, interval, population, wrongly_unknown }) {
   if (!judged) return h(".score", {}, h("p", {}, "Thirty verdicts give a rough figure, and a hundred a good one."));
   const [low, high] = interval;
-  const range = h("i", {});
+  const [range, point] = [h("i", {}), h("b", {})];
+  point.style.left = percent(right / judged);
   Object.assign(range.style, { left: `${100 * low}%`, right: `${100 - 100 * high}%` });
   return h(
     ".score",
     {},
     h("small", {}, "Right answers"),
     h("strong", {}, percent(right / judged)),
-    h(".interval", {}, range),
+    h(".interval", {}, range, point),
     h("p", {}, `Between ${percent(low)} and ${percent(high)}, with 95% confidence.`),
     h("p", {}, `${number(right)} of ${number(judged)} judged, drawn from ${count(population, "image")}.`),
     wrongly_unknown && h("p", {}, `${count(wrongly_unknown, "miss", "misses")} said “unknown” of a known class.`),
