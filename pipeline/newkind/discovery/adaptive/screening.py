@@ -11,7 +11,8 @@ from newkind.numerics.louvain import compact, membership
 FAMILIAR = 0.47  # a community with less than about half its due of labels is offered
 MANY_OLD = 0.05  # overlap between classes alone never made this share of a pool match them
 DISMISSED = 0.9  # the cosine to a dismissed kind above which a community is more of it
-CLEAR = 0.5  # of the labels' usual lead over the second-best class
+CLEAR = 0.5  # see `clarity`
+SHIFTED = 0.6  # the cosine to a cluster's shift above which a row shares it
 UNANIMOUS = 0.95
 
 
@@ -80,34 +81,41 @@ def like_dismissed(points: np.ndarray, dismissed: np.ndarray, groups: np.ndarray
 
 
 def more_of(points: np.ndarray, known: np.ndarray, clusters: np.ndarray) -> np.ndarray:
-    """Per row, the known class that it probably shows in new conditions, or -1.
+    """Per row, the known class that its cluster probably shows in new conditions, or -1.
 
-    New conditions shift every class the same way. So each cluster's offset from the classes is
-    taken out. If the rows that share the offset then point clearly to other classes too, or the
-    cluster's all point clearly to one, it is no new class: that would lie between known ones.
+    A new class tends to lie between known ones. So a cluster is old if all of it points clearly
+    to one class. Strong conditions hide that, but shift every class the same way: with that shift
+    taken out, the cluster's rows point to their classes, and other rows that share it to others.
     """
     classes, result = directions(points, known), np.full(len(points), -1)
-    if len(classes) < 3:  # any cluster points to one of two
-        return result
-    usual = np.median(_leads(points[known >= 0] @ classes.T))
     rows = np.flatnonzero(clusters >= 0)
+    if len(classes) < 3 or not len(rows):  # any cluster points to one of two
+        return result
+    first, second = _top_two(points[known >= 0] @ classes.T)
+    usual = max(np.median(first - second), 1e-6)
+
+    def clarity(cosines: np.ndarray) -> float:
+        """The best class's lead, as a share of its cosine or of the labels' lead, if that is more."""
+        first, second = _top_two(cosines)
+        return float(np.median((first - second) / np.maximum(first, usual)))
+
     points, clusters = points[rows], clusters[rows]
     cosines = points @ classes.T
     offsets = points - cosines.max(axis=1, keepdims=True) * classes[cosines.argmax(axis=1)]
-    for cluster, offset in enumerate(directions(offsets, clusters) if len(rows) else ()):
-        along, own = points @ offset, clusters == cluster
-        shifted = cosines - np.outer(along, classes @ offset)
-        shifted /= np.sqrt(np.outer(1 - along**2, 1 - (classes @ offset) ** 2).clip(1e-6))
-        best, clear = shifted.argmax(axis=1), _leads(shifted) >= CLEAR * usual
-        top = best == np.bincount(best[own]).argmax()
-        others = ~top & (along > along[own].mean() / 2)
-        shared = others.sum() >= max(SMALLEST_CLUSTER, own.sum() / 4) and clear[others].mean() > 0.5
-        near = top[own].mean() >= UNANIMOUS and np.median(_leads(cosines[own])) >= CLEAR * usual
-        if near or (shared and clear[own].mean() > 0.5):
+    for cluster, shift in enumerate(directions(offsets, clusters)):
+        along, own = points @ shift, clusters == cluster
+        unshifted = cosines - np.outer(along, classes @ shift)
+        unshifted /= np.sqrt(np.outer(1 - along**2, 1 - (classes @ shift) ** 2).clip(1e-6))
+        best = unshifted.argmax(axis=1)
+        agree = best == np.bincount(best[own]).argmax()
+        others = ~agree & (along > SHIFTED)
+        if (agree[own].mean() >= UNANIMOUS and clarity(cosines[own]) >= CLEAR) or (
+            others.sum() >= max(SMALLEST_CLUSTER, own.sum() / 4)
+            and min(clarity(unshifted[own]), clarity(unshifted[others])) >= CLEAR / 2
+        ):
             result[rows[own]] = best[own]
     return result
 
 
-def _leads(cosines: np.ndarray) -> np.ndarray:
-    second, first = np.partition(cosines, -2)[:, -2:].T
-    return first - np.maximum(second, 0)
+def _top_two(cosines: np.ndarray) -> np.ndarray:
+    return np.partition(cosines, -2)[:, :-3:-1].clip(0).T
