@@ -7,11 +7,17 @@ import pandas as pd
 from scipy.stats import mode
 
 from newkind.discovery.adaptive import graph, screening
-from newkind.discovery.adaptive.means import SAME, drop_small, likeness_to_own, merge_alike
+from newkind.discovery.adaptive.means import (
+    SAME,
+    directions,
+    drop_small,
+    likeness_to_own,
+    merge_alike,
+)
 from newkind.discovery.adaptive.sightings import number_sightings, sample_by_class, shuffled
-from newkind.discovery.adaptive.space import Space, learn_space
+from newkind.discovery.adaptive.space import learn_space
 from newkind.discovery.adaptive.spectral import spectral_clusters
-from newkind.discovery.grouping import Grouping, Kind, Rows, group_means
+from newkind.discovery.grouping import Grouping, Kind, Rows
 from newkind.discovery.reading import read_view
 from newkind.numerics.louvain import compact
 from newkind.numerics.neighbours import nearest_neighbours
@@ -30,17 +36,12 @@ def discover(views: dict[str, Any], rows: Rows, count: int | None, seed: int) ->
     limit = max(POOL_SAMPLE, 4 * (count or 0))
     rows = rows.take(order)
     read = (read_view(name, view, order) for name, view in views.items())
-    space = learn_space(read, rows.known, _sample(rows.known, limit))
-
-    points = np.hstack(space.parts())
+    points, edges, weights = learn_space(read, rows.known, _sample(rows.known, limit))
     sighting = number_sightings(points, rows.groups, np.where(rows.dismissed, -2, rows.known))
-    if sighting.max() + 1 < len(sighting):
-        space = space._replace(views=[group_means(view, sighting) for view in space.views])
-        points, rows = np.hstack(space.parts()), rows.take(np.unique(sighting, True)[1])
+    points, rows = directions(points, sighting), rows.take(np.unique(sighting, True)[1])
 
     sample = _sample(rows.known, limit)
-    within = space._replace(views=[view[sample] for view in space.views])
-    assignment, novelty, kind = _group(points[sample], within, rows.take(sample), count, seed)
+    assignment, novelty, kind = _group(points[sample], edges, rows.take(sample), count, seed)
     pool, leader = rows.known < 0, _leaders(points, sample, assignment)
     assignment = np.where(pool, assignment[leader], rows.known)
     junk = _is_junk(points, assignment)
@@ -48,7 +49,7 @@ def discover(views: dict[str, Any], rows: Rows, count: int | None, seed: int) ->
         np.where(junk, -1, assignment)[pool],
         points,
         rows.known,
-        space.weights,
+        weights,
         point_of=sighting[np.argsort(order[: np.sum(pool[sighting])])],
         novelty=novelty[leader][pool],
         kind=np.where(rows.dismissed, Kind.DISMISSED, np.where(junk, Kind.OTHER, kind[leader]))[
@@ -62,7 +63,7 @@ def _sample(known: np.ndarray, limit: int) -> np.ndarray:
 
 
 def _group(
-    points: np.ndarray, space: Space, rows: Rows, count: int | None, seed: int
+    points: np.ndarray, edges: np.ndarray, rows: Rows, count: int | None, seed: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each row's known class, novel cluster or -1; its novelty from 0 to 1; and its `Kind`."""
     known, n_known = rows.known, rows.known.max() + 1
@@ -83,7 +84,7 @@ def _group(
 
     clusters, more_of = np.full((2, len(points)), -1)
     if count and len(novel):
-        clusters[novel] = _counted(points[novel], space.parts(novel), wanted, count, seed)
+        clusters[novel] = _counted(points[novel], edges, wanted, count, seed)
     elif len(novel) > 1:
         own = graph.affinities(points[novel])
         communities = graph.consensus(graph.ladder(own, wanted[-1], seed), wanted)
@@ -98,7 +99,7 @@ def _group(
 
 
 def _counted(
-    points: np.ndarray, parts: list[np.ndarray], wanted: np.ndarray, count: int, seed: int
+    points: np.ndarray, edges: np.ndarray, wanted: np.ndarray, count: int, seed: int
 ) -> np.ndarray:
     """`count` clusters: spectral ones, unless merged communities keep closer to `auto`'s.
 
@@ -106,7 +107,7 @@ def _counted(
     """
     if count == 1 or count >= len(points):
         return np.arange(len(points)) % count
-    spectral = spectral_clusters(parts, count, seed)
+    spectral = spectral_clusters(points, edges, count, seed)
     ladder = graph.ladder(graph.affinities(points), wanted[-1], seed)
     fine = [groups for groups in ladder if groups.max() >= 2 * count - 1]
     merged = merge_alike(points, fine[-1], count=count) if fine else spectral

@@ -95,7 +95,7 @@ def more_of(points: np.ndarray, known: np.ndarray, clusters: np.ndarray) -> np.n
     usual = max(np.median(first - second), 1e-6)
 
     def clarity(cosines: np.ndarray) -> float:
-        """The best class's lead, as a share of its cosine or of the labels' lead, if that is more."""
+        """The best class's lead over the next, as a share of its cosine or the labels' lead."""
         first, second = _top_two(cosines)
         return float(np.median((first - second) / np.maximum(first, usual)))
 

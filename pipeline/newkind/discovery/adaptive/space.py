@@ -23,15 +23,11 @@ WILD = 10  # a cell is an error if it lies this many times its column's range ou
 
 
 class Space(NamedTuple):
-    """Rows in each view's learnt metric, and each view's share of a squared distance."""
+    """The rows in the learnt metric."""
 
-    views: list[np.ndarray]
-    weights: np.ndarray
-
-    def parts(self, rows: Any = slice(None)) -> list[np.ndarray]:
-        """Per useful view, the weighted unit vectors of `rows` about their own centre."""
-        pairs = zip(self.views, self.weights.tolist(), strict=True)
-        return [on_sphere(view[rows]) * weight**0.5 for view, weight in pairs if weight]
+    points: np.ndarray  # (n, d) unit vectors: the useful views side by side
+    edges: np.ndarray  # the columns at which one view ends and the next begins
+    weights: np.ndarray  # each view's share of a squared distance
 
 
 def learn_space(views: Iterable[Any], known: np.ndarray, sample: np.ndarray) -> Space:
@@ -41,10 +37,12 @@ def learn_space(views: Iterable[Any], known: np.ndarray, sample: np.ndarray) -> 
         tame_wild_cells(view.data[:, None] if sparse.issparse(view) else view)
         options = [principal_components(f(view), sample) for f in (natural_scale, standardise)]
         scores = [held_out_purity(points[sample], known[sample]) for points in options]
-        mapped.append(whiten_out_of_fold(options[int(np.argmax(scores))], known))
+        mapped.append(on_sphere(whiten_out_of_fold(options[int(np.argmax(scores))], known)))
         purities.append(max(scores))
     weights = np.square(purities) if any(purities) else np.ones(len(mapped))
-    return Space(mapped, weights / weights.sum())
+    weights /= weights.sum()
+    parts = [part * w**0.5 for part, w in zip(mapped, weights.tolist(), strict=True) if w]
+    return Space(np.hstack(parts), np.cumsum([part.shape[1] for part in parts])[:-1], weights)
 
 
 def tame_wild_cells(view: np.ndarray) -> None:

@@ -15,13 +15,14 @@ from newkind.discovery.grouping import group_means
 from newkind.numerics.louvain import membership
 
 RUNS = 15
+EIGENVECTORS = 5  # for each cluster
 
 
-def fused_graph(parts: list[np.ndarray], count: int) -> sparse.csr_array:
+def fused_graph(points: np.ndarray, edges: np.ndarray, count: int) -> sparse.csr_array:
     """Neighbours in the joined views, plus, at half the weight in all, those in each view alone."""
-    k = int(np.clip(len(parts[0]) // count // 3, 10, 3 * NEIGHBOURS))  # a third of a class
-    alone = sum(affinities(part, k) for part in parts) if len(parts) > 1 else 0
-    return affinities(np.hstack(parts), k) + alone / (2 * len(parts))
+    k = int(np.clip(len(points) // count // 3, 10, 3 * NEIGHBOURS))  # a third of a class
+    alone = sum(affinities(part, k) for part in np.hsplit(points, edges))
+    return affinities(points, k) + alone / (2 * len(edges) + 2)
 
 
 def diffusion_map(graph: sparse.csr_array, size: int, rng: np.random.Generator) -> np.ndarray:
@@ -52,8 +53,8 @@ def consensus_kmeans(points: np.ndarray, count: int, rng: np.random.Generator) -
     return min(agreed, key=lambda run: run.inertia_).labels_
 
 
-def spectral_clusters(parts: list[np.ndarray], count: int, seed: int) -> np.ndarray:
-    """`count` clusters of the rows whose views are `parts`, from three eigenvectors a cluster."""
+def spectral_clusters(points: np.ndarray, edges: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """`count` clusters of `points`, whose views meet at the columns `edges`."""
     rng = np.random.default_rng(seed)
-    points = diffusion_map(fused_graph(parts, count), 3 * count + 4, rng)
-    return consensus_kmeans(points, count, rng)
+    mapped = diffusion_map(fused_graph(points, edges, count), EIGENVECTORS * count + 4, rng)
+    return consensus_kmeans(mapped, count, rng)
