@@ -21,19 +21,19 @@ def compact(groups: np.ndarray) -> np.ndarray:
 
 
 def louvain(
-    graph: sparse.csr_array, resolution: float, seed: int, start: np.ndarray | None = None
+    graph: sparse.csr_array, resolution: float, start: np.ndarray | None = None
 ) -> np.ndarray:
     """Each node's community in a symmetric graph, numbered from 0, grown from those of `start`.
 
     It raises the sum, over pairs in one community, of weight - resolution * degree * degree. That
     is modularity where `resolution` is 1 / graph.sum(), and means the same in a graph of any size.
     """
-    rng, degrees = np.random.default_rng(seed), graph.sum(axis=1).astype(np.float64)
+    degrees = graph.sum(axis=1).astype(np.float64)
     groups = np.arange(len(degrees)) if start is None else start
     while True:
-        groups = _move_nodes(graph, degrees, groups, resolution, rng)
+        groups = _move_nodes(graph, degrees, groups, resolution)
         members, each = membership(groups), np.arange(groups.max() + 1)
-        merged = _move_nodes(members @ graph @ members.T, members @ degrees, each, resolution, rng)
+        merged = _move_nodes(members @ graph @ members.T, members @ degrees, each, resolution)
         if merged.max() == groups.max():
             return groups
         groups = merged[groups]
@@ -44,12 +44,11 @@ def _move_nodes(
     degrees: np.ndarray,
     groups: np.ndarray,
     resolution: float,
-    rng: np.random.Generator,
 ) -> np.ndarray:
     """Move nodes to the neighbouring community that gains most, until few want to."""
     n = len(degrees)
     graph, groups = graph - sparse.diags_array(graph.diagonal()), groups.copy()
-    for _ in range(SWEEPS):
+    for sweep in range(SWEEPS):
         totals = np.bincount(groups, degrees)
         ties = (graph @ membership(groups).T).tocoo()
         nodes, targets = ties.coords
@@ -62,6 +61,9 @@ def _move_nodes(
         moves = (gains == best[nodes]) & (gains > stay[nodes] + 1e-6)
         if moves.sum() <= n // 500:
             break
-        moves &= (rng.random(n) < 0.5)[nodes]  # if all moved at once, pairs would swap for ever
+        # If all moved at once, pairs would swap for ever. So moves go to larger communities and to
+        # smaller ones in turn, which unlike a coin gives nearly equal graphs nearly equal answers.
+        rank = np.argsort(np.argsort(totals, kind="stable"))
+        moves &= (rank[targets] < rank[groups[nodes]]) == sweep % 2
         groups[nodes[moves]] = targets[moves]
     return compact(groups)

@@ -9,6 +9,7 @@ from scipy.stats import mode
 from newkind.discovery.adaptive import graph, screening
 from newkind.discovery.adaptive.means import (
     SAME,
+    SMALLEST_CLUSTER,
     directions,
     drop_small,
     likeness_to_own,
@@ -44,7 +45,7 @@ def discover(views: dict[str, Any], rows: Rows, count: int | None, seed: int) ->
     assignment, novelty, kind = _group(points[sample], edges, rows.take(sample), count, seed)
     pool, leader = rows.known < 0, _leaders(points, sample, assignment)
     assignment = np.where(pool, assignment[leader], rows.known)
-    junk = _is_junk(points, assignment)
+    junk = _is_junk(points, assignment, sample)
     return Grouping(
         np.where(junk, -1, assignment)[pool],
         points,
@@ -70,7 +71,7 @@ def _group(
     if len(points) == 1:
         return np.array([0 if count else -1]), np.ones(1), np.array([Kind.OTHER])
     links = graph.affinities(points)
-    ladder = graph.ladder(links, 2 * np.log2(len(points)), seed)
+    ladder = graph.ladder(links, 2 * np.log2(len(points)))
     wanted = graph.class_rungs(ladder, links, known)
     rungs = ladder[max(wanted[0] - FINER_RUNGS, 0) : wanted[-1] + 1]
     dismissed = screening.like_dismissed(points, rows.dismissed, ladder[wanted[0]])
@@ -87,7 +88,7 @@ def _group(
         clusters[novel] = _counted(points[novel], edges, wanted, count, seed)
     elif len(novel) > 1:
         own = graph.affinities(points[novel])
-        communities = graph.consensus(graph.ladder(own, wanted[-1], seed), wanted)
+        communities = graph.consensus(graph.ladder(own, wanted[-1]), wanted)
         clusters[novel] = merge_alike(points[novel], drop_small(communities), SAME)
         if holds_old:
             more_of = screening.more_of(points, known, clusters)
@@ -108,7 +109,7 @@ def _counted(
     if count == 1 or count >= len(points):
         return np.arange(len(points)) % count
     spectral = spectral_clusters(points, edges, count, seed)
-    ladder = graph.ladder(graph.affinities(points), wanted[-1], seed)
+    ladder = graph.ladder(graph.affinities(points), wanted[-1])
     fine = [groups for groups in ladder if groups.max() >= 2 * count - 1]
     merged = merge_alike(points, fine[-1], count=count) if fine else spectral
     auto = graph.consensus(ladder, wanted)
@@ -128,9 +129,11 @@ def _leaders(points: np.ndarray, sample: np.ndarray, assignment: np.ndarray) -> 
     return leaders
 
 
-def _is_junk(points: np.ndarray, assignment: np.ndarray) -> np.ndarray:
-    """Rows far less like their group than the others are: beyond Tukey's outer fence."""
+def _is_junk(points: np.ndarray, assignment: np.ndarray, sample: np.ndarray) -> np.ndarray:
+    """Rows that are far from their group, and less like their very neighbours than its rows are."""
     likeness = likeness_to_own(points, assignment + 1)
-    by_group = pd.Series(likeness).groupby(assignment)
-    low, high = (by_group.transform("quantile", q).to_numpy() for q in (0.25, 0.75))
-    return likeness < np.minimum(low - 3 * (high - low), low * 2 / 3)  # near-copies set no standard
+    usual = pd.Series(likeness).groupby(assignment).transform("quantile", 0.25).to_numpy()
+    junk = likeness < usual * 2 / 3
+    distances = nearest_neighbours(points[sample], SMALLEST_CLUSTER, points[junk])[1]
+    junk[junk] = 1 - distances[:, -1] / 2 < usual[junk]
+    return junk

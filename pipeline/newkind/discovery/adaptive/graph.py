@@ -24,7 +24,7 @@ def affinities(points: np.ndarray, count: int = NEIGHBOURS) -> sparse.csr_array:
     return neighbour_graph(places, roots).power(2) / 2
 
 
-def ladder(graph: sparse.csr_array, top: float, seed: int) -> list[np.ndarray]:
+def ladder(graph: sparse.csr_array, top: float) -> list[np.ndarray]:
     """Communities from rung 0, the finest, to rung `top`, each grown from the one before.
 
     Rung i is plain modularity on a graph of 16 * 2^(i/2) rows, so it means the same in any graph.
@@ -32,7 +32,7 @@ def ladder(graph: sparse.csr_array, top: float, seed: int) -> list[np.ndarray]:
     rungs: list[np.ndarray] = []
     for size in 16 * 2 ** (np.arange(int(top) + 1) / 2):
         resolution = graph.shape[0] / (size * graph.sum())
-        rungs.append(louvain(graph, resolution, seed, rungs[-1] if rungs else None))
+        rungs.append(louvain(graph, resolution, rungs[-1] if rungs else None))
     return rungs
 
 

@@ -17,7 +17,6 @@ from newkind.numerics.whitening import whitening
 
 DIMENSIONS = 256
 SHRINKAGE = 0.1
-FOLDS = 8
 PROBES = 1000  # labelled rows on which a view is scored
 WILD = 10  # a cell is an error if it lies this many times its column's range outside it
 
@@ -37,7 +36,7 @@ def learn_space(views: Iterable[Any], known: np.ndarray, sample: np.ndarray) -> 
         tame_wild_cells(view.data[:, None] if sparse.issparse(view) else view)
         options = [principal_components(f(view), sample) for f in (natural_scale, standardise)]
         scores = [held_out_purity(points[sample], known[sample]) for points in options]
-        mapped.append(on_sphere(whiten_out_of_fold(options[int(np.argmax(scores))], known)))
+        mapped.append(on_sphere(whiten(options[int(np.argmax(scores))], known)))
         purities.append(max(scores))
     weights = np.square(purities) if any(purities) else np.ones(len(mapped))
     weights /= weights.sum()
@@ -74,24 +73,24 @@ def principal_components(view: Any, sample: np.ndarray) -> np.ndarray:
     return points / (points.std() or 1)
 
 
-def whiten(points: np.ndarray, fitted: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """`points` under the map that makes the classes among the `fitted` rows round."""
-    fitted, known = fitted[known >= 0], known[known >= 0]
-    freedom = len(known) - len(np.unique(known))
-    if not freedom:
+def whiten(points: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """`points` under the map that makes the known classes round.
+
+    Each labelled row is mapped as if it had been left out, by a rank-one update along its own
+    residual. Otherwise labelled rows would look tidier than unlabelled ones of the same class.
+    """
+    rows = np.flatnonzero(known >= 0)
+    freedom, width = len(rows) - len(np.unique(known[rows])), points.shape[1]
+    residuals = points[rows] - group_means(points, known)[known[rows]]
+    if not freedom or not residuals.any():
         return points
-    residuals = fitted - group_means(fitted, known)[known]
-    # The fewer rows per dimension, the less the estimate is trusted.
-    return whitening(residuals, SHRINKAGE + points.shape[1] / freedom, CPU).whiten(points, CPU)
-
-
-def whiten_out_of_fold(points: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """No row is whitened by a map that saw it, or labelled rows would look tidier than the rest."""
-    folds = np.where(known >= 0, np.argsort(np.argsort(known, kind="stable")) % FOLDS, -1)
-    mapped = np.empty_like(points)
-    for fold in np.unique(folds):
-        held = folds == fold
-        mapped[held] = whiten(points[held], points, np.where(held, -1, known))
+    shrinkage = SHRINKAGE + width / freedom  # the fewer rows a dimension, the less it is trusted
+    sphere = whitening(residuals, shrinkage, CPU)
+    mapped, own = sphere.whiten(points, CPU), sphere.whiten(residuals, CPU)
+    leverage = squared_norms(own) * width / (shrinkage * squared_norms(residuals).sum())
+    stretch = (1 - np.minimum(leverage, 0.9)) ** -0.5 - 1
+    own = normalize(own)
+    mapped[rows] += own * (stretch * np.vecdot(own, mapped[rows]))[:, None]
     return mapped
 
 
@@ -126,7 +125,7 @@ def held_out_purity(points: np.ndarray, known: np.ndarray) -> float:
     for half in np.unique(known[rows] % 2):
         held = known[rows] % 2 == half
         fitted = np.where(known % 2 == half, -1, known)
-        mapped = on_sphere(whiten(points, points, fitted))
+        mapped = on_sphere(whiten(points, fitted))
         neighbours = nearest_neighbours(mapped, count + 1, mapped[rows[held]])[0][:, 1:]
         tried = np.arange(count) < tries[held, None]
         hits[held] = np.sum(tried & (known[neighbours] == known[rows[held], None]), axis=1)
