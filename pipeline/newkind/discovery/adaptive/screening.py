@@ -91,7 +91,8 @@ def more_of(points: np.ndarray, known: np.ndarray, clusters: np.ndarray) -> np.n
     rows = np.flatnonzero(clusters >= 0)
     if len(classes) < 3 or not len(rows):  # any cluster points to one of two
         return result
-    first, second = _top_two(points[known >= 0] @ classes.T)
+    cosines, labelled = points @ classes.T, np.flatnonzero(known >= 0)
+    first, second = _top_two(cosines[labelled])
     usual = max(np.median(first - second), 1e-6)
 
     def clarity(cosines: np.ndarray) -> float:
@@ -99,22 +100,29 @@ def more_of(points: np.ndarray, known: np.ndarray, clusters: np.ndarray) -> np.n
         first, second = _top_two(cosines)
         return float(np.median((first - second) / np.maximum(first, usual)))
 
-    points, clusters = points[rows], clusters[rows]
-    cosines = points @ classes.T
+    # With its own mean taken out, any class points somewhere, the more so in few dimensions.
+    own_class = cosines[labelled, known[labelled]], (classes @ classes.T)[known[labelled]]
+    enough = max(CLEAR / 2, 2 * clarity(_without(cosines[labelled], *own_class)))
+    points, clusters, cosines = points[rows], clusters[rows], cosines[rows]
     offsets = points - cosines.max(axis=1, keepdims=True) * classes[cosines.argmax(axis=1)]
     for cluster, shift in enumerate(directions(offsets, clusters)):
         along, own = points @ shift, clusters == cluster
-        unshifted = cosines - np.outer(along, classes @ shift)
-        unshifted /= np.sqrt(np.outer(1 - along**2, 1 - (classes @ shift) ** 2).clip(1e-6))
+        unshifted = _without(cosines, along, classes @ shift)
         best = unshifted.argmax(axis=1)
         agree = best == np.bincount(best[own]).argmax()
         others = ~agree & (along > SHIFTED)
         if (agree[own].mean() >= UNANIMOUS and clarity(cosines[own]) >= CLEAR) or (
             others.sum() >= max(SMALLEST_CLUSTER, own.sum() / 4)
-            and min(clarity(unshifted[own]), clarity(unshifted[others])) >= CLEAR / 2
+            and min(clarity(unshifted[own]), clarity(unshifted[others])) >= enough
         ):
             result[rows[own]] = best[own]
     return result
+
+
+def _without(cosines: np.ndarray, rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """(n, K) cosines once a direction is projected out, to which rows and classes have these."""
+    lengths = np.sqrt(((1 - rows[:, None] ** 2) * (1 - classes**2)).clip(1e-6))
+    return (cosines - rows[:, None] * classes) / lengths
 
 
 def _top_two(cosines: np.ndarray) -> np.ndarray:

@@ -18,6 +18,7 @@ from newkind.numerics.whitening import whitening
 DIMENSIONS = 256
 SHRINKAGE = 0.1
 PROBES = 1000  # labelled rows on which a view is scored
+CLEARLY = 1.06
 WILD = 10  # a cell is an error if it lies this many times its column's range outside it
 
 
@@ -36,8 +37,9 @@ def learn_space(views: Iterable[Any], known: np.ndarray, sample: np.ndarray) -> 
         tame_wild_cells(view.data[:, None] if sparse.issparse(view) else view)
         options = [principal_components(f(view), sample) for f in (natural_scale, standardise)]
         scores = [held_out_purity(points[sample], known[sample]) for points in options]
-        mapped.append(on_sphere(whiten(options[int(np.argmax(scores))], known)))
-        purities.append(max(scores))
+        choice = int(scores[1] > CLEARLY * scores[0])  # or chance would decide between equals
+        mapped.append(on_sphere(whiten(options[choice], known)))
+        purities.append(scores[choice])
     weights = np.square(purities) if any(purities) else np.ones(len(mapped))
     weights /= weights.sum()
     parts = [part * w**0.5 for part, w in zip(mapped, weights.tolist(), strict=True) if w]
@@ -45,11 +47,13 @@ def learn_space(views: Iterable[Any], known: np.ndarray, sample: np.ndarray) -> 
 
 
 def tame_wild_cells(view: np.ndarray) -> None:
-    """Bring cells like 9999 back to the middle 98% of their column, in place."""
+    """Replace cells like 9999, far outside the middle 98% of their column, by its median."""
     if view.size:
-        low, high = np.quantile(view[:: len(view) // 5000 + 1], [0.01, 0.99], 0, method="nearest")
+        low, median, high = np.quantile(
+            view[:: len(view) // 5000 + 1], [0.01, 0.5, 0.99], axis=0, method="nearest"
+        )
         slack = WILD * np.maximum(high - low, np.median(high - low) or np.inf)
-        np.clip(view, low, high, out=view, where=(view < low - slack) | (view > high + slack))
+        np.copyto(view, median, where=(view < low - slack) | (view > high + slack))
 
 
 def natural_scale(view: Any) -> Any:
