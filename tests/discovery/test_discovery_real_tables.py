@@ -16,6 +16,8 @@ from newkind.evaluation import clustering_accuracy
         ("CCV", "adaptive", False, 35),
         ("Cora", "adaptive", False, 80),
         ("100Leaves", "adaptive", True, 93),
+        ("3Sources", "adaptive", True, 82),
+        ("3Sources", "adaptive", False, 85),
     ],
 )
 def test_accuracy_on_the_novel_half(real_data, name, method, auto, least):

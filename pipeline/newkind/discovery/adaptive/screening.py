@@ -9,6 +9,7 @@ from newkind.learning import IncrementalClassifier
 from newkind.numerics.louvain import compact, membership
 
 FAMILIAR = 0.47  # a community with less than about half its due of labels is offered
+APART = 0.65  # the least share of its links that a cluster keeps within
 MANY_OLD = 0.05  # overlap between classes alone never made this share of a pool match them
 DISMISSED = 0.9  # the cosine to a dismissed kind above which a community is more of it
 CLEAR = 0.5  # see `clarity`
@@ -50,7 +51,7 @@ def familiarity(
 
     It is the product of two shares in the row's community: of the labels that are due to it if
     the `guesses` are right, those that it holds; and of its unlabelled rows, those that the
-    classifier does not flag as `unknown`. One is added to every count, so a few rows prove little.
+    classifier does not flag as `unknown`. A few rows prove little, so one is added to each count.
     """
     labelled = known >= 0
     due = (np.bincount(guesses, labelled) / np.bincount(guesses))[guesses]
@@ -68,7 +69,7 @@ def stands_apart(graph: sparse.csr_array, clusters: np.ndarray) -> np.ndarray:
     """Whether a row's cluster keeps most of its links, as the fringes of known classes do not."""
     members = membership(clusters)
     inner = (members @ graph @ members.T).diagonal()
-    return np.append(inner > members @ graph.sum(axis=1) / 2, False)[clusters]
+    return np.append(inner > APART * (members @ graph.sum(axis=1)), False)[clusters]
 
 
 def like_dismissed(points: np.ndarray, dismissed: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -105,8 +106,10 @@ def more_of(points: np.ndarray, known: np.ndarray, clusters: np.ndarray) -> np.n
     enough = max(CLEAR / 2, 2 * clarity(_without(cosines[labelled], *own_class)))
     points, clusters, cosines = points[rows], clusters[rows], cosines[rows]
     offsets = points - cosines.max(axis=1, keepdims=True) * classes[cosines.argmax(axis=1)]
-    for cluster, shift in enumerate(directions(offsets, clusters)):
-        along, own = points @ shift, clusters == cluster
+    for cluster, offset in enumerate(directions(offsets, clusters)):
+        own = clusters == cluster
+        (shift,) = directions(offsets, np.where(own | (points @ offset > SHIFTED), 0, -1))
+        along = points @ shift
         unshifted = _without(cosines, along, classes @ shift)
         best = unshifted.argmax(axis=1)
         agree = best == np.bincount(best[own]).argmax()
