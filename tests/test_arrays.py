@@ -16,6 +16,9 @@ from newkind.errors import NewkindError
         ["b", -1, "a"],
         np.array(["b", np.nan, "a"]),
         pd.Series(["b", pd.NA, "a"], dtype="string"),
+        ["b", pd.NA, "a"],
+        np.array(["b", None, "a"]).astype(str),
+        ["b", "unlabelled", "a"],
         pd.Series([7, None, 3], dtype="Int64"),
     ],
 )

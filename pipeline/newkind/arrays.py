@@ -9,6 +9,9 @@ import numpy as np
 from newkind.errors import NewkindError
 
 BLOCK_ROWS = 4096
+# What astype(str) makes of each way to say "no label", and the word itself.
+NO_LABEL = {"", "-1", "-1.0", "None", "nan", "<NA>", "unlabelled", "unlabeled"}
+LARGEST = 1e15  # sums of the squares of larger values would overflow float32
 
 
 def named_views(views: Any) -> dict[str, Any]:
@@ -36,7 +39,39 @@ def as_views(views: Any) -> dict[str, Any]:
     return named
 
 
+def aligned(views: Any, *columns: Any) -> tuple[Any, list[Any]]:
+    """`views` and per-row `columns`, with those that pandas indexes in the first one's order."""
+    named = named_views(views)
+    indexes = [item.index for item in (*named.values(), *columns) if hasattr(item, "loc")]
+
+    def ordered(item: Any) -> Any:
+        if not hasattr(item, "loc") or item.index.equals(first := indexes[0]):
+            return item
+        if len(item) != len(first):
+            return item  # refused for its length, later
+        if first.is_unique and item.index.is_unique and item.index.isin(first).all():
+            return item.loc[first]
+        raise NewkindError(
+            "The data frames or series have different indexes, so their rows cannot be paired. "
+            "Give them the same index or, to pair rows by position, pass .to_numpy()."
+        )
+
+    if len(indexes) < 2:
+        return views, list(columns)
+    named = {name: ordered(view) for name, view in named.items()}
+    return named if isinstance(views, Mapping) else list(named.values()), [*map(ordered, columns)]
+
+
+def _from_torch(values: Any) -> Any:
+    """A tensor as an array, whatever its device, precision or gradient."""
+    if not hasattr(values, "detach"):
+        return values
+    values = values.detach().cpu()
+    return (values.float() if values.is_floating_point() else values).numpy()
+
+
 def _as_matrix(name: str, view: Any) -> Any:
+    view = _from_torch(view)
     if hasattr(view, "tocsr"):
         view = view.tocsr()
     elif hasattr(view, "to_numpy") or not hasattr(view, "shape") or _holds_objects(view):
@@ -68,11 +103,12 @@ def read_rows(name: str, view: Any, rows: slice = slice(None)) -> np.ndarray:
     block = view[rows]
     with np.errstate(over="ignore"):
         block = np.asarray(block.toarray() if hasattr(block, "toarray") else block, np.float32)
-    if not np.isfinite(block).all():
-        row, column = np.argwhere(~np.isfinite(block))[0]
+    if not -LARGEST <= block.min(initial=0) <= block.max(initial=0) <= LARGEST:
+        row, column = np.argwhere(~(abs(block) <= LARGEST))[0]
         raise NewkindError(
-            f"View {name!r} holds NaN or infinity, first at row {row + (rows.start or 0)}, column "
-            f"{column} (counted from 0). Fill in or drop the missing values."
+            f"View {name!r} holds NaN, infinity or a value beyond {LARGEST:g}, first at row "
+            f"{row + (rows.start or 0)}, column {column} (counted from 0). Fill in or drop missing "
+            "values, and rescale huge ones."
         )
     return block
 
@@ -82,6 +118,7 @@ def as_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
 
     A row labelled -1, None, NaN or "" is unlabelled and gets the index -1.
     """
+    y = _from_torch(y)
     if hasattr(y, "isna"):  # pandas has missing values of its own
         y = np.where(y.isna(), np.array(None), np.asarray(y, dtype=object))
     labels = y if isinstance(y, np.ndarray) else np.asarray(y, dtype=object)
@@ -90,8 +127,6 @@ def as_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
             f"There are {n_rows} rows but the labels have shape {labels.shape}. "
             "Give one label per row, and -1 where a row has none."
         )
-    if labels.dtype.kind == "U":
-        labels = np.where(labels == "nan", "", labels)  # what numpy makes of NaN among names
     values = labels.ravel().tolist()
     cleaned = {value: _clean_label(value) for value in set(values)}
     names = set(cleaned.values()) - {None}
@@ -107,8 +142,8 @@ def _clean_label(value: Any) -> Any:
     if isinstance(value, bytes):
         value = value.decode()
     if isinstance(value, str):
-        return None if value in ("", "-1") else str(value)
-    if value is None or value != value or value == -1:
+        return None if value in NO_LABEL else str(value)
+    if str(value) in NO_LABEL:
         return None
     if isinstance(value, Real) and float(value).is_integer():
         return int(value)  # type: ignore[call-overload]

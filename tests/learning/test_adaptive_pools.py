@@ -9,14 +9,24 @@ from newkind import IncrementalClassifier
 from newkind.evaluation import calibration_error
 
 
-@pytest.fixture
-def world():
-    return World(96, classes=24, separation=0.5)
+@pytest.fixture(params=range(10))
+def seed(request):
+    return request.param
+
+
+@pytest.fixture(params=["improve", "frozen"])
+def fresh(request):
+    return IncrementalClassifier(old_classes=request.param)
 
 
 @pytest.fixture
-def base(world):
-    return IncrementalClassifier().fit(*world.session(range(10), 150))
+def world(seed):
+    return World(96, classes=24, separation=0.5, seed=seed)
+
+
+@pytest.fixture
+def base(world, fresh):
+    return fresh.fit(*world.session(range(10), 150))
 
 
 def flagged(model, world, classes):
@@ -51,10 +61,11 @@ def test_strays_are_flagged_until_they_are_labelled(world, base):
 
 
 def test_a_session_without_a_new_class_learns_only_strays(world, base):
-    x, _ = world.draw(range(10), 50)
-    before = base.predict_proba(x)
+    x, y = world.draw(range(10), 50)
+    before, accuracy = base.predict_proba(x), base.score(x, y)
     base.add_session(*world.session([], 0, 150, others=[3, 20]))
-    np.testing.assert_array_equal(base.predict_proba(x), before)
+    assert base.remembers or np.array_equal(base.predict_proba(x), before)
+    assert base.score(x, y) > accuracy - 0.01
     assert flagged(base, world, [20]) > 0.85
     assert flagged(base, world, [3]) < 0.1
 
@@ -73,8 +84,8 @@ def test_the_threshold_keeps_its_share_with_no_stray_in_sight(world, base, keep)
     assert 0.5 < flagged(base, world, range(14)) / (1 - keep) < 1.3
 
 
-def test_confidence_is_calibrated():
-    world = World(96, separation=0.25)
+def test_confidence_is_calibrated(seed):
+    world = World(96, separation=0.25, seed=seed)
     model = IncrementalClassifier().fit(*world.session(range(16), 100))
     x, y = world.draw(range(16), 200)
     verdict = model.assess(x)
@@ -88,8 +99,8 @@ def test_a_view_of_noise_gets_little_weight(world):
     assert model.view_weights_["noise"] < 0.2
 
 
-def test_good_names_help_and_meaningless_ones_do_no_harm():
-    world = World(96, classes=24, separation=0.35)
+def test_good_names_help_and_meaningless_ones_do_no_harm(seed):
+    world = World(96, classes=24, separation=0.35, seed=seed)
     session, test = world.session(range(24), 2), world.draw(range(24), 100)
 
     def accuracy(vectors):
@@ -110,9 +121,9 @@ def blobs_in_a_row(return_X_y):
     ("load", "floor"),
     [(load_iris, 0.9), (load_wine, 0.9), (load_digits, 0.85), (blobs_in_a_row, 0.99)],
 )
-def test_small_tables_with_five_labels_a_class(load, floor):
+def test_small_tables_with_five_labels_a_class(load, floor, seed):
     x, truth = load(return_X_y=True)
-    y, rng = np.full(len(truth), -1), np.random.default_rng(0)
+    y, rng = np.full(len(truth), -1), np.random.default_rng(seed)
     for k in np.unique(truth):
         y[rng.permutation(np.flatnonzero(truth == k))[:5]] = k
     model = IncrementalClassifier().fit(x, y)

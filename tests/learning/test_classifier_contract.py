@@ -1,4 +1,4 @@
-"""What both methods promise: frozen classes, snapshots, streaming and odd input."""
+"""What all settings promise: frozen classes, snapshots, streaming and odd input."""
 
 import subprocess
 import sys
@@ -57,12 +57,12 @@ def test_outputs_agree_with_each_other(model, world, sessions):
     assert model.predict(x[:0]).shape == (0,)
 
 
-def test_earlier_classes_and_the_space_keep_their_bits(model, sessions, tmp_path):
-    before = stored(learnt(model, sessions[:2]), tmp_path / "before.h5")
-    after = stored(learnt(model, sessions), tmp_path / "after.h5")
-    frozen = [name for name in before if name.startswith(("model.bank", "model.space"))]
-    assert len(frozen) > 6
-    for name in frozen:
+def test_frozen_classes_and_their_space_keep_their_bits(frozen, sessions, tmp_path):
+    before = stored(learnt(frozen, sessions[:2]), tmp_path / "before.h5")
+    after = stored(learnt(frozen, sessions), tmp_path / "after.h5")
+    fixed = [name for name in before if name.startswith(("classes.", "view"))]
+    assert len(fixed) > 10
+    for name in fixed:
         assert after[name].tobytes().startswith(before[name].tobytes()), name
 
 
@@ -74,8 +74,8 @@ def test_a_chain_of_snapshots_gives_the_bytes_of_one_run(model, sessions, tmp_pa
     assert (tmp_path / "chain.h5").read_bytes() == (tmp_path / "whole.h5").read_bytes()
 
 
-def test_a_snapshot_keeps_names_and_metadata_but_no_rows(model, world, tmp_path):
-    x, y = world.session(range(3), 30)
+def test_a_frozen_snapshot_keeps_names_and_metadata_but_no_rows(frozen, world, tmp_path):
+    model, (x, y) = frozen, world.session(range(3), 30)
     model.fit({"eye": x}, np.array(["ant", "bee", "käfer"])[y]).metadata_ = {"parent": ["a", 1]}
     size = sum(array.size for array in stored(model, tmp_path / "a.h5").values())
     loaded = IncrementalClassifier.load(tmp_path / "a.h5")
@@ -85,13 +85,13 @@ def test_a_snapshot_keeps_names_and_metadata_but_no_rows(model, world, tmp_path)
     assert sum(array.size for array in larger.values()) == size
 
 
-def test_frozen_labels_are_reported_and_a_refit_uses_them(model, world, tmp_path):
-    x, y = world.session(range(4), 40)
-    before = stored(model.fit(x, y), tmp_path / "a.h5")["model.bank.means"]
+def test_frozen_labels_are_reported_and_a_refit_uses_them(frozen, world, tmp_path):
+    model, (x, y) = frozen, world.session(range(4), 40)
+    before = stored(model.fit(x, y), tmp_path / "a.h5")["classes.means"]
     moved, _ = world.draw([9], 40)
     assert model.add_session(moved, [2] * 40).unused_labels_ == {2: 40}
     assert model.add_session(moved, [2] * 40, refit=[2]).unused_labels_ == {}
-    after = stored(model, tmp_path / "b.h5")["model.bank.means"]
+    after = stored(model, tmp_path / "b.h5")["classes.means"]
     assert (before != after).any(axis=1).tolist() == [False, False, True, False]
     assert np.all(model.predict(world.draw([9], 20)[0]) == 2)
 
@@ -162,15 +162,15 @@ def test_one_shot_identical_shots_and_constant_columns(model, world):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("method", ["adaptive", "kppca"])
+@pytest.mark.parametrize("params", [{}, {"old_classes": "frozen"}, {"method": "kppca"}])
 @given(
     chain=st.lists(st.lists(st.integers(-3, 4), max_size=30), max_size=3),
     width=st.sampled_from([1, 2, 5, 70]),
     levels=st.sampled_from([1, 2, 1000]),
     seed=st.integers(0, 100),
 )
-def test_any_small_chain_gives_finite_results(method, chain, width, levels, seed):
-    rng, model = np.random.default_rng(seed), IncrementalClassifier(method=method)
+def test_any_small_chain_gives_finite_results(params, chain, width, levels, seed):
+    rng, model = np.random.default_rng(seed), IncrementalClassifier(**params)
     for labels in [[0, *(chain or [[]])[0]], *chain[1:]]:
         views = [rng.integers(0, levels, (len(labels), w)) for w in (width, 2)]
         model.add_session(views, np.maximum(np.array(labels, int), -1))

@@ -7,16 +7,10 @@ from sklearn.cluster import KMeans
 from toy_classes import World
 
 from newkind import IncrementalClassifier
-from newkind.learning import kppca
-from newkind.learning.moments import (
-    RunningAverages,
-    gram_components,
-    pooled_components,
-)
-from newkind.numerics.device import Device
+from newkind.learning.kppca import algorithm as kppca
+from newkind.learning.kppca.moments import RunningAverages
+from newkind.numerics.device import CPU
 from newkind.numerics.eigen import leading_eigenpairs
-
-CPU = Device("cpu")
 
 
 @pytest.mark.parametrize(
@@ -87,11 +81,3 @@ def test_running_averages_follow_rows_that_join_and_leave(steps):
     mean, variances, axes = averages.components(5)
     np.testing.assert_allclose(mean, rows[list(members)].mean(axis=0), rtol=1e-5)
     np.testing.assert_allclose(axes.T * variances @ axes, np.cov(rows[list(members)].T), atol=1e-3)
-
-
-def test_pooled_components_are_those_of_the_union():
-    x = np.random.default_rng(0).standard_normal((900, 4)) + np.arange(900)[:, None] / 300
-    parts = [(gram_components(part), len(part)) for part in (x[:300], x[300:])]
-    mean, variances, axes = pooled_components(parts)
-    np.testing.assert_allclose(mean, x.mean(axis=0))
-    np.testing.assert_allclose(axes.T * variances @ axes, np.cov(x.T), atol=0.01)

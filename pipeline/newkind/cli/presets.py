@@ -38,6 +38,7 @@ def select_preset(name: str, data: Path | None) -> None:
             document["views"] = one_line(preset["views"])
             document["index"]["crops"] = PAPER_CROPS
             document["discover"].update(n_clusters="auto", pool="unknown")
+            document["learn"]["old_classes"] = "improve" if name == "digits" else "frozen"
             protocol, studies = preset["protocol"], [] if name == "digits" else ["sessions"]
         else:
             protocol, studies = _halves(document, Path(preset["data"])), ["discovery"]

@@ -1,5 +1,6 @@
 """Class-incremental learning with one probabilistic PCA per class. Arrays in, arrays out."""
 
 from newkind.learning.classifier import Assessment, IncrementalClassifier
+from newkind.learning.inputs import accepted
 
-__all__ = ["Assessment", "IncrementalClassifier"]
+__all__ = ["Assessment", "IncrementalClassifier", "accepted"]

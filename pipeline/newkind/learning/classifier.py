@@ -7,16 +7,17 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from newkind.arrays import as_labels, as_views, blocks
+from newkind.arrays import aligned, as_labels, as_views, blocks
 from newkind.errors import NewkindError
-from newkind.learning import adaptive, kppca, novelty
+from newkind.learning import adaptive, kppca, novelty, schema
 from newkind.learning.calibration import probabilities
 from newkind.learning.inputs import column_names, matched
-from newkind.learning.ppca import Bank, Scorer, joined
-from newkind.learning.session import prepare
+from newkind.learning.memory import Memory, hashed
+from newkind.learning.ppca import Bank, Scorer
+from newkind.learning.session import name_vectors, prepare
 from newkind.learning.settings import Settings
-from newkind.learning.space import count_rows
-from newkind.learning.state import State, flattened, rebuilt
+from newkind.learning.space import count_rows, gather
+from newkind.learning.state import State
 from newkind.numerics.device import Device
 from newkind.params.estimator import checked
 from newkind.storage.container import AnyPath
@@ -38,23 +39,47 @@ class NotLearntError(NewkindError, NotFittedError):
 
 
 class IncrementalClassifier(ClassifierMixin, BaseEstimator):
-    """Learns classes session by session, from a few labels and a pool, and freezes them.
+    """Learns classes session by session, from a few labels and many unlabelled rows.
 
-    method: "adaptive", or "kppca" for the published method.
-    q: components per class. None takes the method's own number.
-    noise_variance, tau: kppca's lambda, and its extreme-value limit in standard deviations.
-    iterations: the most passes over a session's pool.
-    keep: the share of known rows that the unknown threshold lets through.
-    device: "cpu", "cuda" or "cuda:N".
+    Parameters
+    ----------
+    method : "adaptive", or "kppca" for the published method.
+    old_classes : "improve" remembers a bounded set of rows, and learns everything again from them
+        in each session. "frozen" keeps no row and never changes an earlier class, as kppca always
+        does.
+    q : components per class. None takes the method's own number.
+    noise_variance, tau : kppca's lambda, and its extreme-value limit in standard deviations.
+    iterations : the most passes over the unlabelled rows.
+    keep : the share of known rows that the unknown threshold lets through.
+    device : "cpu", "cuda" or "cuda:N".
+    random_state : the seed, or None for a fresh one.
+
+    Attributes
+    ----------
+    classes_ : (K,) the classes, sorted.
+    threshold_ : the unknown score above which a row is flagged.
+    view_names_, view_weights_ : the views, and each one's share of the squared distance.
+    trace_ : the share of the unlabelled rows that each pass of the last session moved.
+    unused_labels_ : for each frozen class, its labels that the last session could not use.
+    metadata_ : a dict of your own, which `save` keeps as JSON.
+
+    Examples
+    --------
+    >>> model = IncrementalClassifier().fit([[0, 0], [0, 1], [9, 9], [9, 8]], [7, 7, 8, -1])
+    >>> model.add_session([[0, 9], [1, 9]], [3, 3]).predict([[0, 8], [8, 8]]).tolist()
+    [3, 8]
     """
 
-    classes_: np.ndarray  # in the order learnt, and sorted within a session
+    classes_: np.ndarray
     _state: State
+    _memory: Memory
+    _names: tuple[np.ndarray, ...]
 
     def __init__(
         self,
         *,
         method: str = "adaptive",
+        old_classes: str = "improve",
         q: int | None = None,
         noise_variance: float = 0.01,
         tau: float = 1.96,
@@ -64,6 +89,7 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
         random_state: int | None = 0,
     ) -> None:
         self.method = method
+        self.old_classes = old_classes
         self.q = q
         self.noise_variance = noise_variance
         self.tau = tau
@@ -87,32 +113,65 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
         views: Any,
         y: Any,
         *,
+        ids: Any = None,
         groups: Any = None,
+        rejected: Iterable[tuple[Any, Any]] = (),
+        forget: Iterable[Any] = (),
         refit: Iterable[Any] = (),
         name_features: Mapping[str, Mapping[Any, Any]] | None = None,
     ) -> Self:
-        """Learn the classes in `y` that are new. Rows labelled -1, None, NaN or "" are the pool.
+        """Learn from one more batch of rows.
 
-        groups: an id per row. Labelled rows that share one are an image, then its crops.
-        refit: earlier classes to fit afresh from this session.
-        name_features: {view: {class: text vector}}, a prior for the classes being fitted.
+        Parameters
+        ----------
+        views : an (n, d) matrix, a list of them, or {name: matrix}.
+        y : (n,) integers or strings. -1, None, NaN and "" mark unlabelled rows.
+        ids : (n,) names of the rows. A label for an earlier id corrects the earlier label. Rows
+            of one session that share an id are an image, then its crops. Without ids, rows are
+            told apart by their values.
+        groups : (n,) the burst, camera or site of each row. A group never vouches for itself.
+            Without `ids`, kppca takes a group for an image and its crops.
+        rejected : (id, class) pairs, each saying that a row is not of that class.
+        forget : ids of earlier rows that are not to be learnt from any more.
+        refit : earlier classes to fit afresh from this session's labels alone.
+        name_features : {view: {class: text vector}}, a prior from the names of the classes.
         """
         settings = self.check_params()
         fixed = {name: getattr(settings, name) for name in FIXED_BY_FIRST_SESSION}
-        state, known = None, []
+        improves = self.remembers
+        state, known, memory = None, [], Memory.empty()
         if self.__sklearn_is_fitted__():
             state, known = self._state, self.classes_.tolist()
+            memory = self._memory if improves and self._memory.views else memory
             for name, value in self._fixed.items():
                 if fixed[name] != value:
                     raise NewkindError(
                         f"The earlier classes were learnt with {name}={value!r}, not "
                         f"{fixed[name]!r}. Set it back, or learn again from the first session."
                     )
+        views, (y, ids, groups) = aligned(views, y, ids, groups)
         headings = self._headings if state else column_names(views)
         views = self._matched(views) if state else as_views(views)
-        session = prepare(views, y, known, groups, refit, name_features)
+        session = prepare(
+            views,
+            y,
+            known,
+            memory,
+            ids=ids,
+            groups=groups,
+            rejected=rejected,
+            forget=forget,
+            refit=refit,
+            crops_by_group=settings.method == "kppca",
+        )
+        unnamed = tuple(np.zeros((0, view.shape[1]), np.float32) for view in views.values())
+        names = name_vectors(name_features or {}, self._names if state else unnamed, session)
+        if improves and not len(session.frozen):
+            state = None  # nothing holds the space in place
         rng = np.random.default_rng(settings.random_state)
-        self._state, self.trace_ = METHODS[settings.method](state, session, settings, rng)
+        learnt = METHODS[settings.method](state, session._replace(names=names), settings, rng)
+        self._memory = session.rows.bounded(session.images()) if improves else Memory.empty()
+        (self._state, self.trace_), self._names = learnt, names
         self._fixed: dict[str, Any] = fixed
         self._headings: dict[str, list[str]] = headings
         self.classes_ = np.array(session.classes)
@@ -125,30 +184,41 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
         return hasattr(self, "_state")
 
     @property
+    def remembers(self) -> bool:
+        """Whether these parameters keep rows, and so let later sessions improve earlier classes."""
+        return self.method == "adaptive" and self.old_classes == "improve"
+
+    @property
     def view_weights_(self) -> dict[str, float]:
         return dict(zip(self._view_names(), self._state.space.weights.tolist(), strict=True))
 
     @property
     def threshold_(self) -> float:
         """The unknown score above which a row is flagged. It follows `keep` without refitting."""
+        state, keep = self.state_, self.check_params().keep
+        return novelty.threshold(state.calibration, state.background.bank.size, keep)
+
+    @property
+    def state_(self) -> State:
+        """The fitted parameters, as plain arrays. Predicting needs nothing else."""
         self._view_names()
-        state = self._state
-        return novelty.threshold(state.calibration, state.strays, self.check_params().keep)
+        return self._state
+
+    def transform(self, views: Any) -> np.ndarray:
+        """(n, d) rows in the space in which the classes are modelled."""
+        views = self._matched(views)
+        return self._state.space.embed_all(views, Device(self.check_params().device))
 
     def assess(self, views: Any) -> Assessment:
         """Best class, confidence, unknown score and flag, in one pass and little memory."""
         views = self._matched(views)
-        n_rows, calibration = count_rows(views), self._state.calibration
-        temperature, tie = (
-            calibration.temperature(),
-            novelty.tie_score(calibration, self._state.strays),
-        )
+        n_rows, (_, bank, calibration, background, _) = count_rows(views), self._state
         best, (confidence, unknown) = np.empty(n_rows, int), np.empty((2, n_rows))
-        for part, both in self._scores(views, joined([self._state.bank, self._state.strays.bank])):
-            scores, stray_scores = np.split(both, [len(self.classes_)], axis=1)
+        temperature, levels = calibration.temperature(), calibration.levels
+        for part, (scores, others) in self._scores(views, bank, background.bank):
             best[part] = scores.argmin(axis=1)
             confidence[part] = probabilities(scores, temperature).max(axis=1)
-            unknown[part] = novelty.unknown_scores(scores, stray_scores, calibration.levels, tie)
+            unknown[part] = novelty.unknown_scores(scores, levels, others, background.slopes)
         return Assessment(best, confidence, unknown, unknown > self.threshold_)
 
     def predict(self, views: Any) -> np.ndarray:
@@ -161,7 +231,7 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
         views = self._matched(views)
         temperature = self._state.calibration.temperature()
         result = np.empty((count_rows(views), len(self.classes_)))
-        for part, scores in self._scores(views, self._state.bank):
+        for part, (scores,) in self._scores(views, self._state.bank):
             result[part] = probabilities(scores.astype(np.float64), temperature)
         return result
 
@@ -174,6 +244,7 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, views: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy on the labelled rows, from 0 to 1."""
+        views, (y, sample_weight) = aligned(views, y, sample_weight)
         predicted = self.predict(views)
         classes, codes = as_labels(y, len(predicted))
         labelled = codes >= 0
@@ -182,8 +253,12 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
         weights = None if sample_weight is None else np.asarray(sample_weight)[labelled]
         return float(np.average(predicted[labelled] == classes[codes[labelled]], weights=weights))
 
-    def save(self, path: AnyPath) -> None:
-        """Write a snapshot: plain arrays and JSON, so that loading it runs no code."""
+    def save(self, path: AnyPath, *, vectors: bool = True) -> None:
+        """Write a snapshot: plain arrays and JSON, so that loading it runs no code.
+
+        With `vectors=False`, the remembered rows are named but left out. Such a snapshot predicts
+        alike, and its classes stay frozen unless `recall` is given those rows.
+        """
         header = {
             "views": self._view_names(),
             "headings": self._headings,
@@ -193,15 +268,31 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
             "unused_labels": list(self.unused_labels_.items()),
             "metadata": self.metadata_,
         }
-        write_snapshot(path, header, flattened(self._state))
+        memory = self._memory if vectors else self._memory._replace(views={})
+        write_snapshot(path, header, schema.to_arrays(self._state, memory, self._names))
+
+    def recall(self, views: Any, ids: Any) -> Self:
+        """Take back the vectors that `save(vectors=False)` left out, from rows that hold them."""
+        views, keys, wanted = self._matched(views), hashed(ids), self._memory.keys
+        if len(keys) != count_rows(views) or not np.isin(wanted, keys).all():
+            raise NewkindError(
+                "Some remembered rows are not among these ids. Pass the rows of all earlier "
+                "sessions, with one id each, as `add_session` had them."
+            )
+        order = np.argsort(keys, kind="stable")
+        places = order[np.searchsorted(keys[order], wanted)]
+        vectors = {name: gather(name, view, places) for name, view in views.items()}
+        self._memory = self._memory._replace(views=vectors)
+        return self
 
     @classmethod
     def load(cls, path: AnyPath) -> Self:
         """Read a snapshot. It runs on the CPU until `device` is set."""
         header, arrays = read_snapshot(path)
         try:
+            header, arrays = schema.upgraded(header, arrays)
             model = cls(**header["params"])
-            model._state = rebuilt(State, arrays)
+            model._state, model._memory, model._names = schema.from_arrays(arrays, header["views"])
             model._fixed = {name: header["params"][name] for name in FIXED_BY_FIRST_SESSION}
             model.classes_, model.view_names_ = np.array(header["classes"]), header["views"]
             model.trace_, model.metadata_ = header["trace"], header["metadata"]
@@ -221,10 +312,13 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
     def _matched(self, views: Any) -> dict[str, Any]:
         names = self._view_names()
         widths = [len(columns.centre) for columns in self._state.space.columns]
-        return matched(views, dict(zip(names, widths, strict=True)), self._headings)
+        return matched(aligned(views)[0], dict(zip(names, widths, strict=True)), self._headings)
 
-    def _scores(self, views: dict[str, Any], bank: Bank) -> Iterator[tuple[slice, np.ndarray]]:
+    def _scores(
+        self, views: dict[str, Any], *banks: Bank
+    ) -> Iterator[tuple[slice, list[np.ndarray]]]:
         device = Device(self.check_params().device)
-        scorer = Scorer(bank, device)
-        for part in blocks(count_rows(views), scorer.block_rows):
-            yield part, scorer(self._state.space.embed(views, part, device))
+        scorers = [Scorer(bank, device) for bank in banks]
+        for part in blocks(count_rows(views), scorers[0].block_rows):
+            rows = self._state.space.embed(views, part, device)
+            yield part, [scorer(rows) for scorer in scorers]

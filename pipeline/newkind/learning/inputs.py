@@ -1,10 +1,18 @@
-"""Holding later views to those of the first session."""
+"""Matching what is passed to a classifier with what it expects."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from inspect import signature
 from typing import Any
 
 from newkind.arrays import as_views, named_views
 from newkind.errors import NewkindError
+
+
+def accepted(method: Callable[..., Any], keywords: dict[str, Any]) -> dict[str, Any]:
+    """Those of `keywords` that a method takes, since a user's own classifier need not take all."""
+    parameters = signature(method).parameters
+    takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    return {name: value for name, value in keywords.items() if takes_all or name in parameters}
 
 
 def column_names(views: Any) -> dict[str, list[str]]:

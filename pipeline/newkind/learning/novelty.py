@@ -1,54 +1,51 @@
-"""The unknown score, and its threshold."""
+"""Known or new? The unknown score and its threshold, for learning, discovery and prediction."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from newkind.learning.calibration import Calibration, HeldOut
-from newkind.learning.ppca import Bank, Scorer
-from newkind.numerics.device import Device
+from newkind.learning import tuned
+from newkind.learning.calibration import Calibration
+from newkind.learning.ppca import Bank
 
 NEVER = 1e30  # the threshold while no row could be held out; finite, so that JSON can hold it
-# Stray clusters also claim a few known rows, which cannot be counted, since earlier classes' rows
-# are gone. This share of the false alarms that `keep` allows is left for them.
-RESERVED = 1 / 3
-TIE = 0.95  # at this `keep`, a row is flagged as soon as a stray cluster fits it better
-OVERLAP = 0.07  # a stray cluster that claims more of a class than this is taken to be that class
 
 
-class Strays(NamedTuple):
-    """Clusters of pool rows that belong to no class."""
+class Background(NamedTuple):
+    """Components for the clusters of unlabelled rows that belong to no class."""
 
     bank: Bank
-    counts: np.ndarray  # (S,) rows in each
+    slopes: np.ndarray  # (B,) the unknown score that each adds, per unit by which it fits better
+    frozen: np.ndarray  # (B,) whether those rows are forgotten, so that it cannot be found again
 
+    @classmethod
+    def empty(cls, width: int) -> "Background":
+        return cls(Bank.empty(0, width), np.zeros(0, np.float32), np.zeros(0, bool))
 
-def without_labelled(
-    strays: Strays, rows: np.ndarray, tested: list[HeldOut], device: Device
-) -> Strays:
-    """Forget the clusters that have become classes, or they would flag those classes' rows."""
-    scorer, remains = Scorer(strays.bank, device), np.ones(strays.bank.size, bool)
-    for held in tested:
-        remains &= np.mean(scorer.all(rows, held.rows) < held.scores[:, None], axis=0) <= OVERLAP
-    return Strays(strays.bank.take(remains), strays.counts[remains])
+    def take(self, index: np.ndarray) -> "Background":
+        return Background(self.bank.take(index), self.slopes[index], self.frozen[index])
 
 
 def unknown_scores(
-    scores: np.ndarray, stray_scores: np.ndarray, levels: np.ndarray, tie: float
+    scores: np.ndarray, levels: np.ndarray, background_scores: np.ndarray, slopes: np.ndarray
 ) -> np.ndarray:
-    """The worse of two signs: a poor fit for the best class, and a better one for a stray."""
-    best = scores.argmin(axis=1)
-    lowest = scores[np.arange(len(best)), best].astype(np.float64)
-    claim = lowest - stray_scores.min(axis=1, initial=np.inf)
-    return np.maximum(lowest - levels[best], claim + tie)
+    """How much worse than usual a row fits its best class, plus what the background gains.
+
+    `scores` is (n, K) and `background_scores` (n, B). Lower scores are better fits.
+    """
+    lowest = scores.min(axis=1, keepdims=True)
+    misfit = lowest[:, 0] - levels[scores.argmin(axis=1)]
+    if not len(slopes):
+        return misfit
+    return misfit + np.maximum(((lowest - background_scores) * slopes).max(axis=1), 0)
 
 
-def threshold(calibration: Calibration, strays: Strays, keep: float, unset: float = NEVER) -> float:
-    """The unknown score below which `keep` of the known rows fall."""
-    scores = calibration.scores[~np.isnan(calibration.scores)]
-    share = keep + (1 - keep) * RESERVED if strays.bank.size else keep
-    return float(np.quantile(scores, share, method="weibull")) if len(scores) else unset
+def threshold(calibration: Calibration, n_background: int, keep: float) -> float:
+    """The unknown score below which `keep` of the known rows fall.
 
-
-def tie_score(calibration: Calibration, strays: Strays) -> float:
-    return threshold(calibration, strays, TIE, unset=0)
+    Background components lie away from the labels, so held-out labels understate the false alarms
+    that they raise. A share of the allowance is left for those.
+    """
+    scores = calibration.held_out()
+    share = keep + (1 - keep) * tuned.RESERVED if n_background else keep
+    return float(np.quantile(scores, share, method="weibull")) if len(scores) else NEVER

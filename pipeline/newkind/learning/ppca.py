@@ -1,7 +1,7 @@
 """A bank of probabilistic PCA models, and the scores of rows under them."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,21 +31,13 @@ class Bank(NamedTuple):
     def take(self, index: np.ndarray | slice | list[int]) -> "Bank":
         return Bank(*(part[index] for part in self))
 
-    def shape_of(self, k: int) -> tuple[np.ndarray, np.ndarray]:
-        """The variances and axes from which model `k` was made."""
-        shares = np.vecdot(self.loadings[k], self.loadings[k]).clip(1e-12, 1 - 1e-6)
-        return self.noise[k] * shares / (1 - shares), self.loadings[k] / np.sqrt(shares)[:, None]
-
 
 def joined(banks: Sequence[Bank]) -> Bank:
+    """One bank of all these models, at the highest rank among them."""
+    rank = max(bank.loadings.shape[1] for bank in banks)
+    gaps = [((0, 0), (0, rank - bank.loadings.shape[1]), (0, 0)) for bank in banks]
+    banks = [b._replace(loadings=np.pad(b.loadings, g)) for b, g in zip(banks, gaps, strict=True)]
     return Bank(*(np.concatenate(parts) for parts in zip(*banks, strict=True)))
-
-
-def placed(old: Any, new: Any, places: np.ndarray) -> Any:
-    """A copy of the per-class arrays `old`, grown as need be, with `new` at `places`."""
-    order = np.arange(max(len(old[0]), places.max(initial=-1) + 1))
-    order[places] = len(old[0]) + np.arange(len(places))
-    return type(old)(*(np.concatenate(pair)[order] for pair in zip(old, new, strict=True)))
 
 
 def model(
@@ -84,8 +76,9 @@ class Scorer:
         residuals = distances - xp.einsum("nqk,nqk->nk", u, u)
         return self.device.get(residuals / self.noise + self.offsets)
 
-    def all(self, rows: np.ndarray, index: np.ndarray) -> np.ndarray:
+    def all(self, rows: np.ndarray, index: np.ndarray | None = None) -> np.ndarray:
         """The scores of a few rows."""
+        index = np.arange(len(rows)) if index is None else index
         scores = np.empty((len(index), self.size), np.float32)
         for part in blocks(len(index), self.block_rows):
             scores[part] = self(self.device.put(rows[index[part]]))

@@ -10,6 +10,7 @@ from newkind.params.estimator import Amount, Count, Seed
 
 class Settings(Section):
     method: Literal["adaptive", "kppca"]
+    old_classes: Literal["improve", "frozen"]
     q: int | None = Field(ge=0, description="None or a whole number of at least 0")
     noise_variance: float = Field(gt=0, description="a finite number above 0")
     tau: Amount

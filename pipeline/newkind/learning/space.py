@@ -1,6 +1,5 @@
-"""The frozen map from a row's views to the space in which the classes are modelled."""
+"""The map from a row's views to the space in which the classes are modelled."""
 
-from collections.abc import Iterator
 from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
@@ -51,15 +50,29 @@ def allocate(n_rows: int, width: int) -> np.ndarray:
         return np.memmap(file, np.float32, "w+", shape=(n_rows, width))
 
 
+class Stacked:
+    """Remembered rows above a view's, as one view that is read only where it is sliced."""
+
+    def __init__(self, name: str, top: np.ndarray, view: Any) -> None:
+        self.name, self.top, self.view = name, top, view
+        self.shape = (len(top) + view.shape[0], top.shape[1])
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        start, stop = (max(end - len(self.top), 0) for end in (rows.start, rows.stop))
+        if start == stop:
+            return self.top[rows]
+        return np.vstack([self.top[rows], read_rows(self.name, self.view, slice(start, stop))])
+
+
 def gather(name: str, view: Any, index: np.ndarray) -> np.ndarray:
-    """The rows at the sorted `index`, from a view that may only be sliced."""
-
-    def pieces() -> Iterator[np.ndarray]:
-        for part in blocks(view.shape[0]):
-            wanted = index[slice(*np.searchsorted(index, [part.start, part.stop]))]
-            yield read_rows(name, view, part)[wanted - part.start]
-
-    return np.concatenate(list(pieces()))
+    """The rows at `index`, from a view that may only be sliced."""
+    result, order = np.empty((len(index), view.shape[1]), np.float32), np.argsort(index)
+    rising = index[order]
+    for part in blocks(view.shape[0]):
+        wanted = order[slice(*np.searchsorted(rising, [part.start, part.stop]))]
+        if len(wanted):
+            result[wanted] = read_rows(name, view, part)[index[wanted] - part.start]
+    return result
 
 
 def standardised(views: dict[str, Any]) -> tuple[Space, np.ndarray]:

@@ -24,7 +24,9 @@ class Device:
             self.xp = xp
 
     def put(self, array: np.ndarray) -> Array:
-        return self.xp.asarray(np.asarray(array, np.float32), device=self.name)
+        # torch takes neither a reversed array nor a read-only one.
+        array = np.require(array, np.float32, None if self.xp is np else "CW")
+        return self.xp.asarray(array, device=self.name)
 
     def get(self, array: Array) -> np.ndarray:
         return array if self.xp is np else array.cpu().numpy()

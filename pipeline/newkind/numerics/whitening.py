@@ -35,7 +35,7 @@ class Sphere(NamedTuple):
         last = xp.log(radii / self.radius) * (gain * self.radius_gain)
         return xp.concat([whitened * (gain / radii), last], axis=1)
 
-    def stressed(self, means: np.ndarray, gain: float) -> "Sphere":
+    def stretched(self, means: np.ndarray, gain: float) -> "Sphere":
         """With the span of these class means stretched: other classes tend to differ there too."""
         if self.left.shape[0] != self.left.shape[1]:
             return self

@@ -5,9 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from newkind.backbones import checksum, embed_names
+from newkind.backbones import checksum
+from newkind.datasets.decisions import rejected_classes
+from newkind.datasets.name_features import name_features
 from newkind.datasets.readers.tables import check_same_columns
 from newkind.errors import NewkindError
+from newkind.learning import accepted
 from newkind.params.schema import Params
 from newkind.params.sessions import INIT
 from newkind.project.classifier import load_classifier, new_classifier
@@ -18,26 +21,36 @@ from newkind.storage.selection import FeatureStore
 
 def run(params: Params, name: str) -> None:
     session = params.session(name)
-    refit = [str(label) for label in session.refit]
     store = FeatureStore(params.through(name), params.views)
-    model = new_classifier(params)
-    samples = read_manifest(layout.labels(name))
+    ledger = read_manifest(layout.ledger(name))
+    samples = ledger[ledger.id.isin(read_manifest(layout.labels(name)).id)]
+    model, refit = new_classifier(params), [str(label) for label in session.refit]
+    remembers = getattr(model, "remembers", False)
     if session.after != INIT:
         model = load_classifier(params, session.after).set_params(**model.get_params())
         _check_same_space(model.metadata_["views"], store.records, name)
-    if session.is_accepted:
-        refit = sorted(set(samples.label) & set(model.classes_))
+        if remembers:  # the snapshot names its rows, and the feature files hold their vectors
+            rows, views = store.select(read_manifest(layout.ledger(session.after)))
+            model.recall(views, rows.id)
+        elif session.is_accepted:
+            refit = sorted(set(samples.label) & set(model.classes_))
     if refit:
-        ledger = read_manifest(layout.ledger(name))
-        earlier = ledger[(ledger.role == LABELLED) & ledger.label.isin(refit)]
-        pool = ledger[(ledger.role == POOL) & ~ledger.id.isin(samples.id)]
-        parts = [samples, earlier, _claimed(model, *store.select(pool), refit)]
-        samples = pd.concat(parts)[samples.columns].drop_duplicates("id", keep="last")
+        labelled = ledger[(ledger.role == LABELLED) & ledger.label.isin(refit)]
+        held = _held_by(refit, model, *store.select(ledger[ledger.role == POOL]))
+        samples = pd.concat([samples, labelled, held]).drop_duplicates("id")
+
     rows, views = store.select(samples, crops=True)
-    extras: dict[str, Any] = {"groups": rows.id.to_numpy(), "refit": refit}
+    said = ledger[ledger["not"] != ""]
+    extras: dict[str, Any] = {
+        "ids": rows.id.to_numpy(),
+        "groups": rows.group.where(rows.group != "", rows.id).to_numpy(),
+        "rejected": [(id_, c) for id_, cell in said[["id", "not"]].values for c in rejected_classes(cell)],
+        "forget": ledger.id[~ledger.role.isin([LABELLED, POOL])],
+        "refit": refit,
+    }
     if params.learn.class_names:
-        extras["name_features"] = _name_features(store.records, sorted(set(rows.label) - {""}))
-    model.add_session(views, rows.label.to_numpy(), **extras)
+        extras["name_features"] = name_features(store.records, rows.label)
+    model.add_session(views, rows.label.to_numpy(), **accepted(model.add_session, extras))
     model.metadata_ = {
         "session": name,
         "parent": {"session": session.after, "sha256": checksum([layout.snapshot(session.after)])},
@@ -45,18 +58,17 @@ def run(params: Params, name: str) -> None:
         "labels_sha256": checksum([layout.labels(name)]),
         "views": store.records,
     }
-    model.save(layout.snapshot(name))
+    model.save(layout.snapshot(name), **accepted(model.save, {"vectors": False}))
 
     print(f"{name}: {len(model.classes_)} classes")
     for label, count in model.unused_labels_.items():
         print(f"  {count} labels of the frozen class {label!r} went unused; list it under `refit`")
 
 
-def _claimed(model: Any, pool: pd.DataFrame, views: Any, classes: list[str]) -> pd.DataFrame:
-    """The earlier unlabelled rows that these classes hold, which a refit must not forget."""
+def _held_by(classes: list[str], model: Any, pool: pd.DataFrame, views: Any) -> pd.DataFrame:
+    """The unlabelled rows that these classes hold, which a refit guesses about again."""
     verdict = model.assess(views)
-    pool = pool.assign(label=np.asarray(model.classes_, object)[verdict.best])
-    return pool[pool.label.isin(classes) & ~verdict.unknown]
+    return pool[np.isin(model.classes_, classes)[verdict.best] & ~verdict.unknown]
 
 
 def _check_same_space(learnt: dict[str, Any], records: dict[str, Any], session: str) -> None:
@@ -70,13 +82,3 @@ def _check_same_space(learnt: dict[str, Any], records: dict[str, Any], session: 
                 f"the earlier sessions' by {earlier}. Use one backbone throughout, and extract "
                 "again with `dvc repro --force`."
             )
-
-
-def _name_features(records: dict[str, Any], classes: list[str]) -> dict[str, Any]:
-    features = {}
-    for view, record in records.items():
-        if classes and record["backbone"]["library"] != "table":
-            vectors = embed_names(record, classes)
-            if vectors is not None:
-                features[view] = dict(zip(classes, vectors, strict=True))
-    return features

@@ -9,7 +9,7 @@ import numpy as np
 
 from newkind.storage import container
 
-VERSION = 1
+VERSION = 2
 
 
 def write_snapshot(

@@ -8,7 +8,7 @@ from sklearn.base import clone
 
 from newkind.errors import NewkindError
 from newkind.evaluation import accuracy
-from newkind.learning import IncrementalClassifier
+from newkind.learning import IncrementalClassifier, accepted
 from newkind.studies.benchmark import Benchmark
 from newkind.studies.results import Results
 
@@ -72,7 +72,8 @@ def _runs(
         learner, run = clone(model).set_params(random_state=seed), {}
         for step, part in enumerate(parts):
             vectors, labels, images = benchmark.session(part, views)
-            learner.add_session(vectors, labels, groups=images, **benchmark.priors(labels, views))
+            extras = {"ids": images, "groups": images, **benchmark.priors(labels, views)}
+            learner.add_session(vectors, labels, **accepted(learner.add_session, extras))
             test = np.concatenate([earlier.test for earlier in parts[: step + 1]])
             test = test[np.isin(benchmark.labels[test].astype(str), learner.classes_)]
             predicted = learner.predict(benchmark.vectors(test, views))

@@ -30,6 +30,7 @@ extract:
 
 learn:
   method: adaptive # or kppca, or module:Class
+  old_classes: improve # or frozen, which keeps no vector and never changes a learnt class
   keep: 0.95 # the share of known images that is not flagged as unknown
   class_names: false # use class names as a prior, through CLIP's text tower
   random_state: 0

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from newkind.learning.calibration import calibrate
-from newkind.learning.moments import RunningAverages, gram_components
-from newkind.learning.ppca import Bank, Scorer, joined, model, placed
-from newkind.learning.session import Session, members_of
+from newkind.learning.kppca.validation import calibrate
+from newkind.learning.kppca.moments import RunningAverages
+from newkind.numerics.pca import exact_components
+from newkind.learning.ppca import Bank, Scorer, joined, model
+from newkind.learning.session import POOL, Session, members_of
 from newkind.learning.settings import Settings
 from newkind.learning.space import standardised
 from newkind.learning.state import State
@@ -21,16 +22,16 @@ def learn(
 ) -> tuple[State, list[float]]:
     device = Device(settings.device)
     if state is None:
-        space, rows = standardised(session.views)
+        space, rows = standardised(session.rows.views)
         state = State.empty(space, RANK if settings.q is None else settings.q)
     else:
-        rows = state.space.embed_all(session.views, device)
-    if not session.labelled:
+        rows = state.space.embed_all(session.rows.views, device)
+    if not len(session.fitted):
         return state, []
     fit = _Fit(rows, session, state.bank, settings, device)
     trace = fit.iterate()
-    bank = placed(state.bank, joined(fit.models), session.fitted)
-    calibration, _ = calibrate(
+    bank = session.merged(state.bank, joined(fit.models))
+    calibration = calibrate(
         state.calibration, bank, rows, session, fit.assigned, fit.without_extremes, rng, device
     )
     return state._replace(bank=bank, calibration=calibration), trace
@@ -48,7 +49,8 @@ class _Fit:
         self.rows, self.session, self.settings, self.device = rows, session, settings, device
         self.rank = bank.loadings.shape[1]
         self.frozen = Scorer(bank.take(session.frozen), device)
-        self.assigned, self.members = list(session.labelled), list(session.labelled)
+        self.labelled, self.pool = session.labelled, np.flatnonzero(session.rows.codes == POOL)
+        self.assigned, self.members = list(self.labelled), list(self.labelled)
         self.warm: dict[int, tuple[RunningAverages, np.ndarray]] = {}
         self.models = [self.pca(k, index) for k, index in enumerate(self.members)]  # Algorithm 1
 
@@ -56,7 +58,7 @@ class _Fit:
         """Lines 18 to 20 of Algorithm 2, starting from what the class's last fit left behind."""
         width = self.rows.shape[1]
         if len(members) <= max(EXACT_SIZE, width // 4):
-            found = gram_components(self.rows[members])
+            found = exact_components(self.rows[members])
         else:
             warm = self.warm.get(k)
             averages, axes = warm or (RunningAverages(self.rows[members[0]], self.device), None)
@@ -72,12 +74,13 @@ class _Fit:
 
     def iterate(self) -> list[float]:
         """Algorithm 2. Returns the share of the pool that each iteration moved."""
-        pool = self.session.pool
+        pool = self.pool
+        barred, classes = self.session.rejections(pool)
         _, frozen_scores = self.frozen.nearest(self.rows, pool)
         previous, trace = np.full(len(pool), -1), []
         for iteration in range(self.settings.iterations):
             best, scores = Scorer(joined(self.models), self.device).nearest(self.rows, pool)
-            best[frozen_scores <= scores] = -1
+            best[frozen_scores <= scores] = best[barred[best[barred] == classes]] = -1
             for k, claimed in enumerate(members_of(best, len(self.models))):
                 best[self.update(k, claimed, scores, filtered=iteration > 0)] = -1
             trace.append(float(np.sum(best != previous) / max(len(pool), 1)))
@@ -88,7 +91,7 @@ class _Fit:
 
     def update(self, k: int, claimed: np.ndarray, scores: np.ndarray, filtered: bool) -> np.ndarray:
         """Refit a class with the places in the pool that it claims. Returns those left out."""
-        labelled, rows = self.session.labelled[k], self.session.pool[claimed]
+        labelled, rows = self.labelled[k], self.pool[claimed]
         self.assigned[k] = np.concatenate([labelled, rows])
         kept = np.ones(len(rows), bool)
         if filtered and len(rows):

@@ -1,0 +1,95 @@
+"""From the rows of a class, labelled and guessed, to its model."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from newkind.learning import tuned
+from newkind.learning.ppca import Bank, model
+from newkind.numerics.device import Device
+from newkind.numerics.pca import leading_components
+from newkind.numerics.whitening import roundness
+
+
+class Means(NamedTuple):
+    values: np.ndarray  # (K, d)
+    support: np.ndarray  # (K,) the number of equal rows that each is worth; 0 for no row
+
+
+def class_means(
+    rows: np.ndarray, codes: np.ndarray, size: int, labelled: np.ndarray | None = None
+) -> Means:
+    """The means of the rows with codes 0 to `size` - 1. Guesses cannot drown out the `labelled`."""
+    used = np.flatnonzero((codes >= 0) & (codes < size))
+    codes, sure = codes[used], np.ones(len(used), bool) if labelled is None else labelled[used]
+    labels, guesses = (np.bincount(codes[which], minlength=size) for which in (sure, ~sure))
+    share = np.minimum(1, tuned.POOL_WORTH * labels.clip(1) / guesses.clip(1))
+    total, squares = labels + share * guesses, labels + share**2 * guesses
+    weights = (np.where(sure, 1, share[codes]) / total[codes]).astype(np.float32)
+    values = csr_array((weights, (codes, used)), (size, len(rows))) @ rows
+    return Means(values, total**2 / np.where(total > 0, squares, 1))
+
+
+def within_spread(rows: np.ndarray, codes: np.ndarray, size: int) -> float:
+    """The mean squared distance from a row to its class's true mean, on a sphere of radius 1."""
+    (values, support), used = class_means(rows, codes, size), codes >= 0
+    scatter = np.vecdot(rows, rows)[used].sum() - support @ np.vecdot(values, values)
+    return float((max(scatter, 0) + 0.5) / (used.sum() - size + 1))  # one more row, half way out
+
+
+def effective_dimension(width: int) -> float:
+    """The number of independent columns that a row's likelihood is tempered to."""
+    return 1 / (1 / width + 1 / tuned.DIMENSION)
+
+
+class Prior(NamedTuple):
+    """What is known of a class before its own rows are seen."""
+
+    spread: float  # the mean squared distance from a row to its class's mean
+    length: float  # the mean squared length of a class's true mean
+    hints: Bank  # what the names of the classes being fitted say
+
+    @classmethod
+    def of(cls, means: Means, frozen: Bank, spread: float, hints: Bank) -> "Prior":
+        lengths = np.vecdot(means.values, means.values) - spread / means.support
+        lengths = np.vecdot(frozen.means, frozen.means) if frozen.size else lengths
+        return cls(spread, max(float(lengths.mean()), spread / 8), hints)  # a lone class is at 0
+
+    def round_models(self, means: Means, classes: slice | None = slice(None)) -> Bank:
+        """Round Gaussians about `means`, which are those of `classes`, or of no class.
+
+        A mean of few rows is far from every row, so that distance is taken off. On a sphere the
+        means get one length, or the vaguest would take every faint row.
+        """
+        (size, width), error = means.values.shape, self.spread / means.support.clip(1)
+        bank, noise = Bank.empty(0, width, size), self.spread / effective_dimension(width)
+        lengths = np.maximum(np.vecdot(means.values, means.values) - error, self.length / 4)
+        gain = (self.length / lengths) ** (roundness(width) / 2)
+        bank.means[:], bank.noise[:] = means.values * gain[:, None], noise
+        bank.offsets[:] = -error * gain**2 / noise
+        if classes is not None:  # add each name's log-odds, as far as the mean is still in doubt
+            hints, doubt = self.hints.take(classes), error / (error + self.length)
+            shift = hints.means * noise * doubt[:, None]
+            moved = np.vecdot(2 * bank.means + shift, shift) / noise
+            bank.offsets[:] += 2 * hints.offsets * doubt - moved
+            bank.means[:] += shift
+        return bank
+
+    def class_model(
+        self, k: int, rows: np.ndarray, labelled: np.ndarray, rank: int, device: Device
+    ) -> Bank:
+        """The PPCA of the k-th class, from its rows."""
+        means = class_means(rows, np.zeros(len(rows), int), 1, labelled)
+        (mean,), _, (noise,), offset = self.round_models(means, slice(k, k + 1))
+        _, variances, axes = leading_components(rows, rank, device)
+        variances = variances / (1 + (tuned.SHAPE_ROWS / len(rows)) ** 2)
+        bank, tempering = model(mean, variances, axes, noise, rank), noise / self.spread * len(mean)
+        volume = np.log1p(variances / noise).sum()
+        bank.offsets[:] = offset + volume * min(tuned.VOLUME_WEIGHT / tempering, 1)
+        return bank
+
+
+def without_shapes(bank: Bank) -> Bank:
+    """Round models, to compete fairly with the round models of classes that are being fitted."""
+    return bank._replace(loadings=bank.loadings[:, :0], offsets=0 * bank.offsets)

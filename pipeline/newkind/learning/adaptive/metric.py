@@ -1,0 +1,96 @@
+"""The adaptive method's space: each view whitened by its within-class covariance, then weighed."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from newkind.learning import tuned
+from newkind.learning.adaptive.classes import class_means
+from newkind.learning.adaptive.sample import Sample
+from newkind.learning.space import Space
+from newkind.numerics.device import CPU, Device
+from newkind.numerics.scaling import Columns
+from newkind.numerics.whitening import Sphere, whitening
+
+
+def learn_space(
+    columns: tuple[Columns, ...],
+    views: list[np.ndarray],
+    codes: np.ndarray,
+    sample: Sample,
+    device: Device,
+) -> tuple[Space, np.ndarray]:
+    """The space, and the scaled `views` in it, each row under a whitener that did not see it."""
+    spheres, pieces = zip(*(_whitened(x, codes, sample, device) for x in views), strict=True)
+    weights = view_weights(pieces, codes, sample.labelled, sample.fold)
+    rows = np.hstack([x * float(w) ** 0.5 for x, w in zip(pieces, weights, strict=True)])
+    return Space(columns, spheres, weights), rows
+
+
+def _whitened(
+    x: np.ndarray, codes: np.ndarray, sample: Sample, device: Device
+) -> tuple[Sphere, np.ndarray]:
+    """The whitener of the pooled within-class covariance, and `x` as it would map unseen rows."""
+    size, width, fold = codes.max() + 1, x.shape[1], sample.fold
+    freedom = max(np.sum(codes >= 0) - size, 1)
+    shrinkage = tuned.MIN_SHRINKAGE + tuned.SHRINKAGE * width / freedom
+
+    def without(f: int) -> Sphere:
+        seen = np.where(fold == f, -1, codes)
+        means = class_means(x, seen, size)
+        used = np.flatnonzero((seen >= 0) & (means.support[seen] > 1))
+        sphere = whitening(x[used] - means.values[seen[used]], shrinkage, device)
+        return sphere.stretched(means.values, tuned.STRETCH)
+
+    sphere, whitened = without(-1), np.empty_like(x)
+    # With this many independent rows, a whitener hardly flatters those that it saw.
+    plenty = tuned.SHRINKAGE * width < 2 * tuned.MIN_SHRINKAGE * len(set(sample.groups[codes >= 0]))
+    for f in np.unique(fold):
+        blind = sphere if plenty else without(f)
+        whitened[fold == f] = device.get(blind.whiten(device.put(x[fold == f]), device))
+    sphere = sphere.sized(whitened)
+    return sphere, sphere.polar(whitened, CPU)
+
+
+def view_weights(
+    views: tuple[np.ndarray, ...], codes: np.ndarray, labelled: np.ndarray, fold: np.ndarray
+) -> np.ndarray:
+    """The weights under which held-out labels are likeliest, held gently near equal."""
+    size = codes.max() + 1
+    seen = np.zeros((size, tuned.FOLDS), bool)
+    seen[codes[codes >= 0], fold[codes >= 0]] = True
+    tested = np.flatnonzero(labelled & (seen.sum(axis=1) > 1)[codes])
+    tested = tested[:: 1 + 4 * len(tested) // tuned.SAMPLE_ROWS]
+    if len(views) == 1 or size == 1 or not len(tested):
+        return np.full(len(views), 1 / len(views))
+    own = np.arange(len(tested)), codes[tested]
+    distances = np.stack([_held_out(x, tested, codes, fold, seen) for x in views])
+    distances /= np.sqrt(np.square(distances).mean()) + 1e-12
+
+    def loss(logs: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = log_softmax(-np.tensordot(np.exp(logs), distances, 1), axis=1)
+        errors = np.exp(logits)
+        errors[own] -= 1
+        pull = logs - logs.mean()
+        value = -logits[own].sum() + pull @ pull + np.exp(logs).sum() / 10
+        slope = np.exp(logs) * (0.1 - np.tensordot(distances, errors, 2)) + 2 * pull
+        return value, slope
+
+    logs = minimize(loss, np.zeros(len(views)), jac=True, bounds=[(-12, 8)] * len(views)).x
+    return np.exp(logs) / np.exp(logs).sum()
+
+
+def _held_out(
+    x: np.ndarray, tested: np.ndarray, codes: np.ndarray, fold: np.ndarray, seen: np.ndarray
+) -> np.ndarray:
+    """How much farther each row is from each class than from its own, fitted without its fold."""
+    distances, support = np.empty((2, len(tested), len(seen)))
+    for f in np.unique(fold[tested]):
+        held, gone = fold[tested] == f, (fold == f) & (seen.sum(axis=1) > 1)[codes]
+        rest = class_means(x, np.where(gone, -1, codes), len(seen))
+        distances[held] = np.vecdot(rest.values, rest.values) - 2 * x[tested[held]] @ rest.values.T
+        support[held] = rest.support
+    own = np.arange(len(tested)), codes[tested]
+    spread = np.mean((np.vecdot(x, x)[tested] + distances[own]) / (1 + 1 / support[own]))
+    distances -= spread / support  # a mean of few rows is far from every row
+    return distances - distances[own][:, None]

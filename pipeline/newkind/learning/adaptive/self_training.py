@@ -1,0 +1,131 @@
+"""Guessing the classes of unlabelled rows, and which of them belong to no class."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from newkind.learning import tuned
+from newkind.learning.adaptive.classes import Prior, class_means, without_shapes
+from newkind.learning.adaptive.sample import Sample
+from newkind.learning.adaptive.validation import class_levels
+from newkind.learning.calibration import Calibration
+from newkind.learning.ppca import Bank, Scorer, joined
+from newkind.numerics.device import Device
+from newkind.numerics.neighbours import absorption, smoothed
+
+
+class Guesses(NamedTuple):
+    codes: np.ndarray  # (n,) each row's label or guess, or -1
+    unfamiliar: np.ndarray  # (n,) whether it seems to be of no class
+    log_weights: np.ndarray  # (sessions, K) how common each class is in each session's pool
+    trace: list[float]  # the share of the pool that each pass moved
+
+
+class SelfTraining(NamedTuple):
+    sample: Sample
+    rows: np.ndarray  # (n, d) the sample in the space
+    prior: Prior
+    frozen: Bank
+    earlier: Calibration  # of the frozen classes
+    device: Device
+
+    def run(self, before: Guesses | None, iterations: int) -> Guesses:
+        """Alternate between the guesses and the class means, from the labels or from `before`."""
+        labels, pool = self.sample.labels, ~self.sample.labelled
+        scores, tested = self.held_out_scores(labels)
+        rank, unfamiliar = self.ranks(scores, tested), None
+        codes, trace = (before.codes, before.trace) if before else (labels, [])
+        for _ in range(iterations):
+            if codes is not labels:
+                scores, _ = self.held_out_scores(codes)
+            shares, log_weights = self.responsibilities(scores)
+            best = np.where(pool, shares.argmax(axis=1), labels)
+            if unfamiliar is None:
+                unfamiliar = self.unfamiliar(rank, best)
+            torn = shares.max(axis=1) <= tuned.MIN_RESPONSIBILITY * shares.sum(axis=1)
+            codes, earlier = np.where(unfamiliar | (pool & torn), -1, best), codes
+            if pool.any():
+                trace = [*trace, float(np.mean((codes != earlier)[pool]))]
+            if not pool.any() or trace[-1] < tuned.TOLERANCE:
+                break
+        assert unfamiliar is not None
+        return Guesses(codes, unfamiliar, log_weights, trace)
+
+    def responsibilities(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(n, K) shares of the classes in each row and its neighbours; and the mixture weights."""
+        sample, labelled, size = self.sample, self.sample.labelled, scores.shape[1]
+        log_weights = _log_weights(scores.argmin(axis=1), sample, size)
+        shares = softmax(log_weights[sample.sessions] - scores / tuned.TEMPERATURE, axis=1)
+        shares[labelled] = sample.labels[labelled, None] == np.arange(size)
+        shares = _smoothed(shares, sample, tuned.CLASS_SMOOTHING)
+        shares *= np.exp(log_weights)[sample.sessions]  # neighbours come from other sessions too
+        shares[sample.rejections] = 0
+        return shares, log_weights
+
+    def held_out_scores(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(n, K) scores under round models that did not see a row's fold; and the labels so tested.
+
+        A class that lies in one fold cannot be tested, and is used whole.
+        """
+        sample, size, rivals = self.sample, self.prior.hints.size, without_shapes(self.frozen)
+        scores, tested = np.empty((len(codes), size + rivals.size), np.float32), sample.labelled
+        for f in np.unique(sample.fold):
+            held = sample.fold == f
+            spared = held & ~np.isin(codes, codes[~held])
+            tested &= ~spared
+            seen = np.where(held & ~spared, -1, codes)
+            means = class_means(self.rows, seen, size, sample.labelled)
+            scorer = Scorer(joined([self.prior.round_models(means), rivals]), self.device)
+            scores[held] = scorer.all(self.rows, np.flatnonzero(held))
+        return scores, tested
+
+    def ranks(self, scores: np.ndarray, tested: np.ndarray) -> np.ndarray:
+        """The share of held-out labels that fit worse than a row does, averaged over neighbours.
+
+        The scores come from the labels alone, so that a guess cannot vouch for further guesses.
+        """
+        size, earlier, labels = self.prior.hints.size, self.earlier, self.sample.labels
+        levels, known = class_levels(scores.min(axis=1)[tested], labels[tested], size, earlier)
+        of_frozen = Scorer(self.frozen, self.device).all(self.rows) - earlier.levels
+        misfits = np.hstack([scores[:, :size] - levels, of_frozen])
+        misfits = misfits[np.arange(len(scores)), scores.argmin(axis=1)]
+        misfits[tested] = known
+        reference = np.sort(np.append(known, earlier.held_out()))
+        rank = 1 - np.searchsorted(reference, misfits) / (len(reference) + 1)
+        rank[self.sample.labelled & ~tested] = 0.5
+        return _smoothed(rank, self.sample, tuned.RANK_SMOOTHING)
+
+    def unfamiliar(self, rank: np.ndarray, best: np.ndarray) -> np.ndarray:
+        """The unlabelled rows that rank low, and that lie far in the graph from every label.
+
+        Both tests go by the share of labels among the rows of the `best` class, since rare labels
+        rule out less. A frozen class has none here, so its rows are judged by their rank alone.
+        """
+        sample, pool = self.sample, ~self.sample.labelled
+        labels = np.bincount(best[~pool], minlength=best.max() + 1)
+        rate = (labels / np.bincount(best).clip(1))[best]
+        least = np.where(rate > 0, np.minimum(np.cbrt(rate), 0.5), 0.25)
+        reach = absorption(sample.graph, ~pool, np.where(rate > 0, rate, 1 - tuned.RANK_SMOOTHING))
+        return pool & (rank < least) & (rank + reach * (rate > 0) < tuned.MIN_EVIDENCE)
+
+
+def _smoothed(values: np.ndarray, sample: Sample, share: float) -> np.ndarray:
+    """As many steps as a walk takes on average, if it goes on with this probability."""
+    return smoothed(values, sample.graph, share, round(share / (1 - share)))
+
+
+def _log_weights(best: np.ndarray, sample: Sample, size: int) -> np.ndarray:
+    """(sessions, K) mixture weights, as a session's pool may hold only the classes that it labels.
+
+    In each session, the classes that it labels share one weight, those labelled earlier another,
+    and those still to come a third. A weight for each class would let the large ones starve others.
+    """
+    counts, labels = np.zeros((2, sample.sessions.max() + 1, size))
+    pool = ~sample.labelled
+    np.add.at(counts, (sample.sessions[pool], best[pool]), 1)
+    labels[sample.sessions[~pool], sample.labels[~pool]] = 1
+    kinds = np.where(labels, 0, 1 + labels.cumsum(axis=0).astype(bool))
+    for row, kind in zip(counts, kinds, strict=True):
+        row[:] = (np.bincount(kind, row) / np.bincount(kind).clip(1))[kind] + 1
+    return np.log(counts / counts.max(axis=1, keepdims=True), dtype=np.float32)

@@ -1,0 +1,5 @@
+"""k-PPCAs, the published method."""
+
+from newkind.learning.kppca.algorithm import learn
+
+__all__ = ["learn"]
