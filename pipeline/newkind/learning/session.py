@@ -91,7 +91,8 @@ def prepare(
     said = set(zip(memory.rejected_keys.tolist(), from_known[memory.rejected_codes], strict=True))
     said -= set(zip(own_keys.tolist(), codes.tolist(), strict=True)) if said else set()
     said |= {(hashed([id_]).item(), place[name]) for id_, name in rejected if name in place}
-    stays = ~np.isin(memory.keys, np.append(own_keys[codes >= 0], hashed(forget))) & ~np.isin(old_codes, refitted)
+    replaced = np.isin(memory.keys, np.append(own_keys[codes >= 0], hashed(forget)))
+    stays = ~replaced & ~np.isin(old_codes, refitted)
     repeated = np.isin(own_keys, memory.keys[stays])
     keys = np.append(memory.keys, own_keys)
     codes = np.append(np.where(stays, old_codes, UNUSED), np.where(repeated, UNUSED, codes))

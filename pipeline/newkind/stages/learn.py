@@ -40,11 +40,11 @@ def run(params: Params, name: str) -> None:
         samples = pd.concat([samples, labelled, held]).drop_duplicates("id")
 
     rows, views = store.select(samples, crops=True)
-    said = ledger[ledger["not"] != ""]
+    said = zip(ledger.id, ledger["not"], strict=True)
     extras: dict[str, Any] = {
         "ids": rows.id.to_numpy(),
         "groups": rows.group.where(rows.group != "", rows.id).to_numpy(),
-        "rejected": [(id_, c) for id_, cell in said[["id", "not"]].values for c in rejected_classes(cell)],
+        "rejected": [(id_, c) for id_, cell in said if cell for c in rejected_classes(cell)],
         "forget": ledger.id[~ledger.role.isin([LABELLED, POOL])],
         "refit": refit,
     }

@@ -34,15 +34,15 @@ def learn(
 
     # From here on, rows are numbered as in the session.
     n_rows, labelled = len(session.original), session.rows.codes >= 0
-    if len(rest.index):
+    if len(rest.places):
         rows = state.space.embed_all(session.rows.views, device)
     else:
         rows = np.empty((n_rows, state.space.width), np.float32)
     codes, fold = np.full((2, n_rows), -1)
-    rows[sample.index], codes[sample.index] = sampled, guesses.codes
-    codes[rest.index] = _followed(rest, rows, training, guesses, found)
-    fold[sample.index], fold[rest.index] = sample.fold, rest.fold
-    order = np.append(rng.permutation(sample.index), rest.index)
+    rows[sample.places], codes[sample.places] = sampled, guesses.codes
+    codes[rest.places] = _followed(rest, rows, training, guesses, found)
+    fold[sample.places], fold[rest.places] = sample.fold, rest.fold
+    order = np.append(rng.permutation(sample.places), rest.places)
     members = [order[index] for index in members_of(codes[order], size)]
 
     def fit(k: int, index: np.ndarray) -> Bank:
@@ -110,7 +110,7 @@ def _followed(
     penalties = np.pad(penalties, ((0, rest.sessions.max(initial=0)), (0, found.size)))
     codes, pool = rest.labels.copy(), np.flatnonzero(~rest.labelled)
     for part in (pool[block] for block in blocks(len(pool))):
-        scores = scorer.all(rows, rest.index[part]) + penalties[rest.sessions[part]]
+        scores = scorer.all(rows, rest.places[part]) + penalties[rest.sessions[part]]
         codes[part] = scores.argmin(axis=1)
     barred, classes = rest.rejections
     codes[barred[codes[barred] == classes]] = -1

@@ -18,7 +18,7 @@ from newkind.numerics.pca import leading_components
 class Sample(NamedTuple):
     """Codes count the classes being fitted, then the frozen ones."""
 
-    index: np.ndarray  # (n,) rows of the session
+    places: np.ndarray  # (n,) among the session's rows
     labels: np.ndarray  # (n,) codes, or -1
     groups: np.ndarray  # (n,)
     sessions: np.ndarray  # (n,) the session that brought each row, counted among these
@@ -38,9 +38,7 @@ class Sample(NamedTuple):
         rejections = session.rejections(index)
         return cls(index, labels, groups, sessions[index], rejections, folds(groups, labels, rng))
 
-    def linked(
-        self, rows: np.ndarray, rng: np.random.Generator, device: Device
-    ) -> "Sample":
+    def linked(self, rows: np.ndarray, rng: np.random.Generator, device: Device) -> "Sample":
         """With the graph of these mapped rows, and each row in the fold of its nearest one."""
         if min(rows.shape) > 2 * tuned.GRAPH_WIDTH:
             some = rows[:: 1 + 4 * len(rows) // tuned.SAMPLE_ROWS]

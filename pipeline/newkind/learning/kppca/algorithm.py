@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from newkind.learning.kppca.validation import calibrate
 from newkind.learning.kppca.moments import RunningAverages
-from newkind.numerics.pca import exact_components
+from newkind.learning.kppca.validation import calibrate
 from newkind.learning.ppca import Bank, Scorer, joined, model
 from newkind.learning.session import POOL, Session, members_of
 from newkind.learning.settings import Settings
@@ -12,6 +11,7 @@ from newkind.learning.space import standardised
 from newkind.learning.state import State
 from newkind.numerics.device import Device
 from newkind.numerics.eigen import EXACT_SIZE
+from newkind.numerics.pca import exact_components
 
 RANK = 10
 AVERAGES_BYTES = 2**30  # running averages kept between iterations; the rest are summed afresh
