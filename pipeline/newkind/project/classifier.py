@@ -1,12 +1,13 @@
 """The project's classifier."""
 
-import filecmp
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import h5py
+
 from newkind.learning import IncrementalClassifier
 from newkind.params.schema import Params
-from newkind.params.sessions import INIT
 from newkind.project.methods import build, plugin_class
 from newkind.storage import layout
 
@@ -18,9 +19,16 @@ def new_classifier(params: Params) -> Any:
 
 def load_classifier(params: Params, session: str, root: Path = Path()) -> Any:
     """The snapshot of `session`, or None if no class had been learnt by then."""
-    snapshot, empty = root / layout.snapshot(session), root / layout.snapshot(INIT)
-    if snapshot.exists() and empty.exists() and filecmp.cmp(snapshot, empty, shallow=False):
+    snapshot = root / layout.snapshot(session)
+    if _is_empty(snapshot):
         return None
     # The class comes from params.yaml, so that a snapshot from elsewhere cannot choose code to run.
     kind = plugin_class(params.learn, root) or IncrementalClassifier
     return kind.load(snapshot)
+
+
+def _is_empty(snapshot: Path) -> bool:
+    # A plug-in may have a format of its own, and loading explains a missing or damaged file.
+    with suppress(OSError, RuntimeError), h5py.File(snapshot) as file:
+        return file.attrs.get("format") == "newkind-snapshot" and not len(file)
+    return False
