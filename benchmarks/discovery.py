@@ -22,7 +22,7 @@ from newkind.datasets.readers.tables import read_table
 from newkind.evaluation import clustering_accuracy, gcd_scores
 
 SETS = ["uci-digit", "Wikipedia", "CCV", "Cora", "Prokaryotic", "BBCSport", "100Leaves"]
-SETS += ["LandUse_21", "cifar100"]
+SETS += ["LandUse_21", "cifar100", "3Sources"]
 # Data, known classes, labelled and unlabelled rows of each, and the sizes of the novel classes.
 POOLS = {
     "no new class": ("cifar100", 20, 60, 20, []),

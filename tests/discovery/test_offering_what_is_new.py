@@ -153,3 +153,13 @@ def test_refuses_a_column_of_another_length(name):
     views, y, _ = blobs([5], [0, 5])
     with pytest.raises(NewkindError, match=f"10 rows but `{name}` has shape"):
         Discoverer().fit(views, y, **{name: [0] * 5})
+
+
+def test_one_huge_class_of_many_kinds_hides_nothing(real_data):
+    with h5py.File(real_data / "features/cifar100.h5") as file:
+        rows = np.flatnonzero(file["split"].asstr()[:] == "test")
+        view, truth = file["views/clip-vit-b32"][:][rows], file["label"][:][rows].astype(int)
+    view, truth, place = view[truth < 30], truth[truth < 30], np.arange(3000) % 100
+    y = np.select([(truth < 10) & (place < 60), (truth < 26) & (place < 10)], [0, truth], -1)
+    found, truth = Discoverer().fit(view, y, unknown=0 * y).labels_, truth[y < 0]
+    assert clustering_accuracy(truth[truth >= 26], found[truth >= 26]) > 40

@@ -32,8 +32,12 @@ def _bits(values: np.ndarray) -> np.ndarray:
 
 
 def sample_by_class(known: np.ndarray, limit: int) -> np.ndarray:
-    """A mask of the first labelled rows, taken from every class in turn so that none is lost."""
-    rows = np.flatnonzero(known >= 0)
+    """A mask of the first labelled rows, taken from every class in turn so that none is lost.
+
+    One huge class, such as "other", would set the metric and the resolution alone, and is cut.
+    """
+    rows, sizes = np.flatnonzero(known >= 0), np.bincount(known[known >= 0], minlength=1)
+    limit = min(limit, int(np.minimum(sizes, 4 * max(np.median(sizes), 12)).sum()))
     turns = pd.Series(known[rows]).groupby(known[rows]).cumcount().to_numpy()
     mask = np.zeros(len(known), bool)
     mask[rows[np.argsort(turns, kind="stable")[: max(limit, known.max() + 1)]]] = True
