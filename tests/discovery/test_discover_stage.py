@@ -63,6 +63,7 @@ def run(truth, learning=None, **discovery):
         ({}, {}),
         ({}, {"pool": "all", "n_clusters": 2}),
         ({"method": "kppca"}, {}),
+        ({"old_classes": "frozen", "keep": 0.99}, {"random_state": 3}),
         ({}, {"method": "iicmvncd"}),
         ({}, {"method": "test_discover_stage:Plain"}),
     ],
