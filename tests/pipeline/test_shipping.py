@@ -1,5 +1,9 @@
 """What `predict` and `export` know of the project around them."""
 
+import json
+
+import onnx
+
 ONE_FOLDER = ("newkind", "predict", "photos/more/test/three")
 
 
@@ -15,3 +19,13 @@ def test_predict_says_when_its_model_is_out_of_date(project):
 def test_guesses_cannot_be_sorted_into_a_session(project):
     output = project.run(*ONE_FOLDER, "--sort-into", "photos/base/train", fails=True)
     assert "part of the session 'base'" in output
+
+
+def test_the_export_carries_its_own_snapshots_scores(project):
+    def scores(*options):
+        project.run("newkind", "export", "--out", "model.onnx", *options)
+        entries = onnx.load(project / "model.onnx").metadata_props
+        return json.loads(next(entry.value for entry in entries if entry.key == "scores"))
+
+    assert scores()["incremental"] == project.metrics["incremental"]
+    assert scores("--model", "models/base.h5") is None

@@ -77,6 +77,18 @@ def predict(
 
 
 @app.command()
+def export(
+    out: Annotated[Path, Option(help="The ONNX file to write.")],
+    model: Model = None,
+    precision: Annotated[str | None, Option(help="fast or exact. [default: as learnt]")] = None,
+) -> None:
+    """Write the whole classifier as one ONNX file."""
+    from newkind.cli.predicting import export_classifier
+
+    export_classifier(out, model, precision)
+
+
+@app.command()
 def preset(
     name: Annotated[str, Argument(help="For example cifar100, cub200 or uci-digit.")],
     data: Annotated[Path | None, Option(help="Your own copy: a table, or class folders.")] = None,

@@ -59,6 +59,18 @@ def predict_images(
         print(f"Sorted {n_rows} images into {sort_into}", file=sys.stderr)
 
 
+def export_classifier(out: Path, model: Path | None, precision: str | None) -> None:
+    from newkind.inference.export import export_onnx
+
+    check_output(out, (".onnx",))
+    chosen = _snapshot(model)
+    export_onnx(
+        chosen.classifier, out, precision=precision, folders=chosen.folders, scores=chosen.scores
+    )
+    megabytes = out.stat().st_size / 1e6
+    print(f"Wrote {len(chosen.classifier.classes_)} classes to {out} ({megabytes:.0f} MB)")
+
+
 def _snapshot(model: Path | None) -> Chosen:
     chosen = choose_snapshot(model)
     if chosen.outdated:

@@ -1,0 +1,44 @@
+"""The classifier's own code for one row, traced into an ONNX graph."""
+
+from collections.abc import Mapping
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, ValueInfoProto, helper
+
+from newkind.backbones.onnx.graph import Graph
+from newkind.inference.tracing import Traced
+from newkind.learning import IncrementalClassifier, novelty
+from newkind.learning.calibration import probabilities
+from newkind.learning.ppca import Scorer
+
+# A device on which arrays stay as they are, so that traced ones pass through.
+_IN_PLACE: Any = SimpleNamespace(xp=np, put=lambda x: x, get=lambda x: x)
+
+
+def add_classifier(
+    graph: Graph, classifier: IncrementalClassifier, vectors: Mapping[str, str]
+) -> list[ValueInfoProto]:
+    """Add `assess` and `predict_proba` on each view's (1, d) vector, and give the outputs."""
+    state, pieces = classifier.state_, []
+    space, calibration, background = state.space, state.calibration, state.background
+    for v, (view, columns) in enumerate(zip(classifier.view_names_, space.columns, strict=True)):
+        x = columns(Traced(graph, vectors[view], np.ones((1, len(columns.centre)))), _IN_PLACE)
+        for sphere in space.spheres[v : v + 1]:
+            x = sphere.polar(sphere.whiten(x, _IN_PLACE), _IN_PLACE, float(space.weights[v]) ** 0.5)
+        pieces.append(x)
+    row = np.concatenate(pieces, axis=1)
+    scores, others = (Scorer(bank, _IN_PLACE)(row) for bank in (state.bank, background.bank))
+    levels: Any = Traced.constant(graph, calibration.levels)
+    slopes: Any = Traced.constant(graph, background.slopes)
+    score = novelty.unknown_scores(scores, levels, others, slopes)[0]
+    outputs = {
+        "probabilities": probabilities(scores, calibration.temperature())[0],
+        "unknown_score": score,
+        "unknown": score > classifier.threshold_,
+    }
+    for name, value in outputs.items():
+        graph.name(value.name, name)
+    kinds = {name: TensorProto.BOOL if name == "unknown" else TensorProto.FLOAT for name in outputs}
+    return [helper.make_tensor_value_info(n, kinds[n], x.shape) for n, x in outputs.items()]
