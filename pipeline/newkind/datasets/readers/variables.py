@@ -110,7 +110,9 @@ def _labels(others: Mapping[str, Any], lengths: set[int]) -> np.ndarray | None:
     if y.dtype.kind in "SUO" and isinstance(y[0], str | bytes):
         texts = map(tidy, _texts(y, len(y)))  # MATLAB pads the rows of a character matrix
         return np.array(["" if words.is_unlabelled(text) else text for text in texts])
-    if y.dtype.kind in "if" and set(np.unique(y)) == {-1, 1}:
+    two_signs = y.dtype.kind in "if" and set(np.unique(y)) == {-1, 1}
+    # A few labels of class 1 beside a larger pool are an ordinary session.
+    if two_signs and np.sum(y == 1) >= min(np.sum(y == -1), 50):
         raise NewkindError(
             "its labels are -1 and +1, but -1 means unlabelled. Number two classes 0 and 1. "
             "If it has one class only, give that class another number."
