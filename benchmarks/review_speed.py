@@ -74,9 +74,13 @@ def make_project(features, size):
 def time_screens(api):
     """Seconds for each screen's requests, as the page makes them, straight after a decision."""
     overview, clusters = api("overview"), api("clusters")["clusters"]
+    key = clusters[0]["key"] + "a" if clusters else "loose"
     largest = max(overview["classes"], key=lambda entry: entry["labelled"])
     name = largest["name"]
-    print(f"{overview['images']} images; {largest['labelled']} are labelled {name}")
+    print(
+        f"{overview['images']} images, {len(clusters)} clusters; "
+        f"{largest['labelled']} are labelled {name}"
+    )
 
     def label_next():
         api("guesses", ids=api("label_next")["tiles"][0])
@@ -84,7 +88,7 @@ def time_screens(api):
     screens = {
         "Label next": label_next,
         "New classes": lambda: api("clusters"),
-        "a cluster": lambda: api("cluster", key=clusters[0]["key"] + "a"),
+        "a cluster": lambda: api("cluster", key=key),
         "the largest class": lambda: api("a_class", name=name, labelled=True),
         "its predictions": lambda: api("a_class", name=name),
         "search by words": lambda: api("search", text=f"{len(times['saving'])} red foxes"),

@@ -27,43 +27,46 @@ class Words:
     """Keeps a text tower loaded. Loading takes seconds, so it starts at once, in the background."""
 
     def __init__(self, view: str, pinned: Pinned) -> None:
-        self.view = view
+        self.view, self._dimensions = view, pinned.identity.dimensions
         self._tower: Future[Any] = Future()
         self._vocabulary: tuple[list[str], np.ndarray] | None = None
         self._turn = threading.Lock()
-        self._vector = lru_cache(4096)(lambda words: self._encode([words])[0])
+        self._said: dict[str, np.ndarray] = {}
         self.loading = threading.Thread(target=self._load, args=[pinned])
         self.loading.start()
 
     def similarities(self, images: Collection, words: str) -> np.ndarray:
         """(n,) the cosine between each image and the words."""
         x = images.views[self.view]
-        return x @ self._vector(words) / np.maximum(np.sqrt(np.vecdot(x, x)), 1e-12)
+        return x @ self._vectors([words])[0] / np.maximum(np.sqrt(np.vecdot(x, x)), 1e-12)
 
     def names(self, images: Collection, rows: np.ndarray, expected: Sequence[str]) -> list[str]:
-        """The names that fit these images, best first. None until the vocabulary is ready.
+        """The names that fit these images, best first; none while the vocabulary is loading.
 
         They come from ImageNet's thousand, and from the `expected` ones.
         """
         if self._vocabulary is None or not len(rows):
             return []
-        names, vectors = self._vocabulary
-        taken = {_spoken(name).casefold() for name in expected}
-        kept = [place for place, name in enumerate(names) if name.casefold() not in taken]
-        names = [*expected, *(names[place] for place in kept)]
-        vectors = np.vstack([*map(self._vector, expected), vectors[kept]])
-        logits = SCALE * normalize(images.views[self.view][rows[:SHOWN]]) @ vectors.T
+        known, vectors = self._vocabulary
+        x = SCALE * normalize(images.views[self.view][rows[:SHOWN]])
         # The expected names together are as likely as all the others.
-        logits[:, : len(expected)] += np.log(len(kept) / max(len(expected), 1))
-        shares = softmax(logits, axis=1).mean(axis=0)
-        return [names[place] for place in np.argsort(-shares)[:3] if shares[place] >= FITS]
+        prior = np.log(len(known) / max(len(expected), 1))
+        logits = np.hstack([x @ self._vectors(expected).T + prior, x @ vectors.T])
+        shares, names = softmax(logits, axis=1).mean(axis=0), [*expected, *known]
+        return [names[place] for place in np.argsort(-shares)[:2] if shares[place] >= FITS]
 
     def ranked(self, images: Collection, rows: np.ndarray, names: list[str]) -> list[str]:
         """These names, the one most like the images first; or as they are, while still loading."""
         if self._vocabulary is None:
             return names
         mean = normalize(images.views[self.view][rows[:SHOWN]]).mean(axis=0)
-        return sorted(names, key=lambda name: -mean @ self._vector(name))
+        return [names[place] for place in np.argsort(-self._vectors(names) @ mean)]
+
+    def _vectors(self, texts: Sequence[str]) -> np.ndarray:
+        new = [text for text in texts if text not in self._said]
+        for part in blocks(len(new), BATCH):
+            self._said.update(zip(new[part], self._encode(new[part]), strict=True))
+        return np.array([self._said[text] for text in texts]).reshape(-1, self._dimensions)
 
     def _load(self, pinned: Pinned) -> None:
         try:
