@@ -4,8 +4,8 @@
 
 A folder has train/<class>/ and test/<class>/. Nine tenths of the training images become one
 unlabelled pile. The person uses the app's endpoints, never errs, and follows the app's lead: they
-name the clusters, then answer Label next. The rival labels random images, and is charged only one
-key for each, as if the right class were always at hand.
+name the clusters, then answer Label next. The rival labels random images with the same guesses and
+keys, in several orders. Accuracy is that of the classifier, fitted to the labels and the pile.
 
 The class names are given beforehand, as with `add-session --classes`. With --typed they are not,
 and both spell each new name out, a key for each letter.
@@ -26,14 +26,17 @@ from newkind.backbones import Embedder, Request
 from newkind.params.file import load_params
 from newkind.project.collection import embedded, load_collection
 from newkind.project.samples import current_ledger
-from newkind.project.sessions import add_session
+from newkind.project.sessions import add_session, remove_session
 from newkind.project.template import init_project
+from newkind.storage import layout
 from newkind.storage.images import inspect_image
 
-PAGE, LOOK_ALIKES = 28, 12  # tiles in view in a window of 1360 x 820
-STRAYS = 3  # with more on a page, the person splits the cluster, or leaves it to Label next
-SPLITS = 2
-SHORTFALLS = (10, 5, 2, 1)  # points below the accuracy with every label
+PAGE = 28  # tiles in view in a window of 1360 x 820
+STRAYS = 1  # with more on a page, the person splits the cluster, or leaves it to Label next
+SPLITS = 1
+ORDERS = 4  # of random images, for each pile
+KEYS_PER_CLASS = (1, 1.2, 1.4, 1.7, 2, 2.5, 3, 4, 5, 6, 8)
+SHORTFALLS = (5, 2, 1)  # points below the accuracy with every label
 
 
 class Person:
@@ -71,18 +74,25 @@ class Person:
         refused = [id_ for tile in strays for id_ in tile if cluster["label"] in ("", name)]
         self.decide(name, ids, refused)
 
-    def label_next(self):
-        """Label what the app asks about. One more key takes the look-alikes, if all are right."""
-        if not (tiles := self.api("label_next")["tiles"]):
-            return False
-        name, alike = self.truth[tiles[0][0]], tiles[1 : 1 + LOOK_ALIKES]
-        ids = tiles[0]  # a burst takes one label, even if it was wrongly joined
+    def label_next(self, budget):
+        while self.effort < budget and (tiles := self.api("label_next")["tiles"]):
+            self.label(tiles[0])
+
+    def label_at_random(self, budget, rng):
+        for id_ in rng.permutation(list(self.truth)).tolist():
+            if self.effort < budget:
+                self.label([id_])
+
+    def label(self, ids):
+        name = self.truth[ids[0]]  # a burst takes one label, even if it was wrongly joined
         self.effort += self.keys_for(name, ids)
-        if alike and self.all_are(name, alike):
-            self.effort += 1
-            ids = ids + [id_ for tile in alike for id_ in tile]
         self.decide(name, ids)
-        return True
+
+    def forget(self):
+        """Take the whole sitting back, and give its steps."""
+        remove_session("review-1")
+        layout.decisions("review-1").unlink()
+        return self.steps
 
     def all_are(self, name, tiles):
         return all(self.truth[id_] == name for tile in tiles for id_ in tile)
@@ -113,15 +123,6 @@ class Person:
         self.steps.append((self.effort, self.labels))
 
 
-def at_random(truth, typed, rng):
-    effort, labels, steps = 0, {}, []
-    for id_ in rng.permutation(list(truth)):
-        effort += 2 + len(truth[id_]) if typed and truth[id_] not in labels.values() else 1
-        labels = labels | {id_: truth[id_]}
-        steps.append((effort, labels))
-    return steps
-
-
 def one_pile(folder, typed, budgets, rng):
     """Accuracy within each budget for the person and at random, and that with every label."""
     files = rng.permutation(sorted(folder.glob("train/*/*")))
@@ -137,8 +138,11 @@ def one_pile(folder, typed, budgets, rng):
         person = Person(api, truth)
         if api("overview")["start"] == "clusters":
             person.name_clusters()
-        while person.effort < budgets[-1] / 2 and person.label_next():
-            pass
+        person.label_next(budgets[-1])
+        sittings = [person.forget()]
+        for _ in range(ORDERS):
+            (person := Person(api, truth)).label_at_random(budgets[-1], rng)
+            sittings.append(person.forget())
 
     params = load_params()
     pile = load_collection(params, embedded(params, current_ledger()))
@@ -160,7 +164,8 @@ def one_pile(folder, typed, budgets, rng):
         scores = {n: accuracy(steps[n - 1][1] if n else {}) for n in set(reached)}
         return [scores[n] for n in reached]
 
-    return curve(person.steps), curve(at_random(truth, typed, rng)), accuracy(truth)
+    ours, *random = map(curve, sittings)
+    return ours, np.mean(random, axis=0), accuracy(truth)
 
 
 def needed(budgets, curve, goal):
@@ -178,8 +183,9 @@ def main():
     parser.add_argument("--typed", action="store_true")
     options = parser.parse_args()
     for folder in options.folders:
-        spelling = options.typed * sum(len(each.name) + 1 for each in folder.glob("train/*"))
-        budgets, runs = spelling + np.geomspace(6, 600, 15).round().astype(int), []
+        names, runs = [each.name for each in folder.glob("train/*")], []
+        spelling = options.typed * sum(len(name) + 1 for name in names)
+        budgets = spelling + (len(names) * np.array(KEYS_PER_CLASS)).round().astype(int)
         for seed in range(options.seeds):
             with TemporaryDirectory() as root, chdir(root):
                 init_project(Path())

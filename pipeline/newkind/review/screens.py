@@ -18,7 +18,8 @@ from newkind.storage.manifests import DISMISSED, IGNORED, LABELLED, sample_names
 LOOK_ALIKES = 60
 FOUND = 600
 COVER = 8  # images on a cluster's card
-GUESSES, KEYS = 5, 8  # classes with labels that are one key away, and all that are
+KEYS = 8  # names that are one key away
+FEWEST, MOST = 3, 5  # of those, classes that have labels
 LOOSE = "loose"  # the key of the unknowns that are in no cluster
 
 Screen = dict[str, Any]
@@ -150,8 +151,8 @@ def guesses(moment: Moment, words: Words | None, ids: list[str]) -> Screen:
     known[1:1] = [c for c in moment.classes if c in moment.counts and c not in advice.classes]
     expected = [name for name in moment.classes if name not in moment.counts]
     expected = words.ranked(moment.images, rows, expected) if words else expected
-    names = dict.fromkeys([*_names(moment, words, rows), *expected])
-    offered = [*known[:GUESSES], *(name for name in names if name not in ruled_out)][:KEYS]
+    names = [n for n in dict.fromkeys(_names(moment, words, rows) + expected) if n not in ruled_out]
+    offered = [*known[: np.clip(KEYS - len(names), FEWEST, MOST)], *names][:KEYS]
     first = moment.ledger.iloc[rows[:1]]
     return {
         "guesses": [{"name": name, "new": name not in moment.counts} for name in offered],
