@@ -1,8 +1,16 @@
 """The app as a person meets it, in a real browser."""
 
+import shutil
+import subprocess
+from contextlib import chdir
+from pathlib import Path
+
+import numpy as np
 from playwright.sync_api import expect
 
 from newkind.params.file import load_params
+from newkind.project.sessions import add_session
+from newkind.project.template import init_project
 from newkind.storage import layout
 
 MARKUP = '<img src=x onerror="alert(1)"> =1+1 é'
@@ -202,3 +210,39 @@ def test_other_sites_get_nothing(project, serve, chromium):
     assert not layout.ACCEPTED.exists()
     assert page.goto(address.rsplit("/", 2)[0]).status == 403
     page.close()
+
+
+def test_from_no_label_to_a_model_that_a_colleague_reproduces(
+    tmp_path, monkeypatch, serve, visit, run
+):
+    init_project(tmp_path / "own")
+    monkeypatch.chdir(tmp_path / "own")
+    rng = np.random.default_rng(0)
+    rows = np.repeat(6 * np.eye(8)[:2], 20, axis=0) + rng.normal(size=(40, 8))
+    np.savez("pile.npz", a=rows, label=np.full(40, -1))
+    add_session("pile", Path("pile.npz"))
+    tab = visit(serve())
+    tab.sees("First, your photos are read")
+    run()  # as in another terminal
+    tab.page.reload()
+    tab.sees("Groups of unlabelled images")
+    tab.press("q")
+    for name in ("one", "two"):
+        tab.sees("pile.npz#", ".hero .missing")  # a table's rows have names, and no pictures
+        tab.press("l")
+        tab.name(name)
+        tab.sees(name, "#side")
+    tab.page.keyboard.press("t")
+    tab.sees("Step", "dialog")
+    expect(tab.page.locator("dialog h2")).to_have_text("The pipeline has run", timeout=600_000)
+    tab.press("Enter")
+    tab.press("k")
+    tab.sees("The model says")
+
+    subprocess.run(["git", "add", "--all"], check=True)
+    subprocess.run(["git", "checkout-index", "--all", "--prefix=../colleague/"], check=True)
+    shutil.copy("pile.npz", "../colleague")
+    with chdir("../colleague"):
+        run()
+        theirs = layout.snapshot("review-1").read_bytes()
+    assert theirs == layout.snapshot("review-1").read_bytes()

@@ -14,7 +14,7 @@ const STAGES = {
   report: "Writing the report",
 };
 const ENDINGS = {
-  done: ["The model is up to date", "newkind predict now uses it, and reports/index.html describes it."],
+  done: ["The pipeline has run", "The model and the clusters are up to date. reports/index.html describes them."],
   failed: ["The pipeline failed", "Your decisions are safe. The end of its output says what went wrong."],
   stopped: ["Stopped", "Finished work is kept for the next run."],
 };
