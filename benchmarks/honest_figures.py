@@ -15,8 +15,8 @@ from newkind.datasets.bursts import find_bursts
 from newkind.evaluation.cross_validation import answers, cross_validate, take
 from newkind.evaluation.suspects import find_suspects
 
-CLASSES, MOST, FLIPPED = 12, 300, 0.03
-SEEDS = (0, 1, 2)
+CLASSES, MOST, FLIPPED = 12, 150, 0.03
+SEEDS = (0, 1)
 
 
 def draw(path, rng):

@@ -71,6 +71,24 @@ def test_the_report_is_near_an_independent_test_set(survey, real_data, name, too
     assert len(read_manifest(layout.SUSPECTS)) <= train.sum() / 1000
 
 
+def test_every_label_is_learnt_and_tested_and_a_slip_is_pointed_out(survey):
+    letters = "abc" * 20 + "d"
+    survey.add_table("first", blobs(letters), ["b", *letters[1:]])
+    metrics, details, page = survey.run()
+    assert (current_ledger().role == "labelled").all()
+    shares = metrics["predict"]
+    assert shares["images"] == 60
+    assert shares["right"] + shares["wrong"] + shares["unknown"] == pytest.approx(100, abs=0.01)
+    assert shares["right_low"] < shares["right"] < shares["right_high"] < 100
+    assert details["untested"] == ["d"]
+    assert "Not tested: d." in page
+    assert read_manifest(layout.SUSPECTS)[["row", "likelier"]].to_numpy().tolist() == [["0", "a"]]
+    assert "Check 1 label that may be wrong" in page
+    said = read_manifest(layout.PREDICTIONS)
+    for row in said.row[(said.label != said.best_guess) | (said.unknown == "1")]:
+        assert f"<figcaption>first.npz#{row}</figcaption>" in page
+
+
 def test_a_test_split_is_used_less_its_twins_and_other_classes_are_cross_validated(survey):
     letters = "ab" * 20 + "c" * 10
     views = blobs(letters)
@@ -98,3 +116,22 @@ def test_a_named_cluster_is_tested_and_said_to_flatter(survey):
     assert (changes["images"], changes["labels"], changes["classes"]) == (0, 10, ["c"])
     assert changes["unknown_now"] < changes["unknown_before"]
     assert "1 new class: c." in page
+
+
+@pytest.mark.parametrize(("options", "improves"), [({}, True), ({"method": "kppca"}, False)])
+def test_labels_that_a_frozen_class_ignores_do_not_raise_its_figure(survey, options, improves):
+    survey.set("learn", **options)
+    survey.add_table("first", blobs("ab" * 10), list("ab" * 10))
+    like_b = blobs("z" * 30, 1)["v"] + CENTRES[1]  # another look, nearer to b than to a
+    survey.add_table("second", {"v": like_b}, ["a"] * 30)
+    _, details, _ = survey.run()
+    assert details["changes"]["right_before"] < 20
+    assert (details["changes"]["right_now"] > 60) == improves
+
+
+def test_a_project_without_a_label_gets_a_page(survey):
+    survey.add_table("pile", blobs("abc" * 20), [""] * 60)
+    metrics, _, page = survey.run()
+    assert "predict" not in metrics
+    assert "There is no classifier yet" in page
+    assert "a few examples of each class" in page

@@ -15,6 +15,18 @@ def take(views: Mapping[str, np.ndarray], rows: np.ndarray) -> dict[str, np.ndar
     return {name: view[rows] for name, view in views.items()}
 
 
+def teach(
+    model: Any,
+    views: Mapping[str, np.ndarray],
+    labels: np.ndarray,
+    groups: np.ndarray,
+    rows: np.ndarray,
+) -> None:
+    """Add a session of the masked `rows`. Their ids tell a burst from an image's crops."""
+    ids = np.flatnonzero(rows)
+    model.add_session(take(views, ids), labels[ids], ids=ids, groups=groups[ids])
+
+
 def answers(model: Any, views: Any) -> pd.DataFrame:
     """What a fitted classifier says of each row, in the columns `ANSWERS`."""
     best, *others = model.assess(views)
@@ -77,6 +89,6 @@ def cross_validate(
         if len(judged) and len(classes) >= min(2, len(set(labels))):
             model = new_model()
             for rows in (learnt & (steps == step) for step in np.unique(steps[learnt])):
-                model.add_session(take(views, rows), labels[rows], groups=groups[rows])
+                teach(model, views, labels, groups, rows)
             parts.append(answers(model, take(views, judged)).set_index(judged))
     return pd.concat(parts).sort_index() if parts else pd.DataFrame(columns=ANSWERS)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.preprocessing import normalize
 
-from newkind.evaluation.cross_validation import answers, take
+from newkind.evaluation.cross_validation import answers, take, teach
 from newkind.numerics.neighbours import nearest_neighbours
 
 NEIGHBOURS, AGREEING = 8, 5
@@ -36,7 +36,7 @@ def find_suspects(
     if not doubted.any() or len(set(codes[~doubted])) < 2:
         return pd.Series(dtype=object)
     model = new_model()
-    model.add_session(take(views, ~doubted), labels[~doubted], groups=groups[~doubted])
+    teach(model, views, labels, groups, ~doubted)
     said = answers(model, take(views, doubted)).set_index(np.flatnonzero(doubted))
     said = said[(said.best_guess == classes[likelier[doubted]]) & ~said.unknown]
     said = said[said.confidence > SURE]
@@ -48,13 +48,16 @@ def _outvoted(views: Mapping[str, np.ndarray], codes: np.ndarray, groups: np.nda
     x = np.hstack([normalize(view - view.mean(axis=0)) for view in views.values()])
     near = nearest_neighbours(x, SEARCHED)[0]
     outside_first = np.argsort(groups[near] == groups[:, None], axis=1, kind="stable")
-    votes = codes[np.take_along_axis(near, outside_first[:, :NEIGHBOURS], axis=1)]
+    near = np.take_along_axis(near, outside_first[:, :NEIGHBOURS], axis=1)
+    votes = codes[near]
     tally = (votes[:, :, None] == votes[:, None, :]).sum(axis=2)
     other, agreeing = votes[np.arange(len(x)), tally.argmax(axis=1)], tally.max(axis=1)
 
     counts = np.bincount(codes)
     crossings = np.zeros((len(counts), len(counts)))
     np.add.at(crossings, (codes[:, None], votes), 1)
-    between = crossings[codes, other] + crossings[other, codes] - agreeing
+    # The crossings that a row makes itself, as voter and as neighbour, say nothing of the classes.
+    voted_for = np.bincount(near[other[near] == codes[:, None]], minlength=len(x))
+    between = crossings[codes, other] + crossings[other, codes] - agreeing - voted_for
     mixed = between / (NEIGHBOURS * (counts[codes] - 1 + counts[other]))
     return np.where((other != codes) & (agreeing >= AGREEING) & (mixed < MIXED), other, -1)

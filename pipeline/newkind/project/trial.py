@@ -10,6 +10,7 @@ from newkind.arrays import read_rows
 from newkind.datasets.groups import file_order, sample_groups
 from newkind.evaluation.cross_validation import answers, cross_validate, take
 from newkind.evaluation.suspects import find_suspects
+from newkind.learning import accepted
 from newkind.params.schema import Params
 from newkind.project.classifier import new_classifier
 from newkind.storage import layout
@@ -29,6 +30,19 @@ class Trial(NamedTuple):
     learnt_groups: pd.Series  # the group of each labelled image, by id
 
 
+class _Candidate:
+    """A fresh classifier of the project's kind, given only the keywords that it takes."""
+
+    def __init__(self, params: Params) -> None:
+        self._model = new_classifier(params)
+
+    def add_session(self, views: Any, y: Any, **keywords: Any) -> None:
+        self._model.add_session(views, y, **accepted(self._model.add_session, keywords))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._model, name)
+
+
 def try_classifier(params: Params, model: Any, store: FeatureStore, known: pd.DataFrame) -> Trial:
     """Judge each class by its test images or, if it has none, by cross-validation over groups.
 
@@ -43,7 +57,7 @@ def try_classifier(params: Params, model: Any, store: FeatureStore, known: pd.Da
     rows["group"] = rows.id if is_benchmark else sample_groups(rows, views)
     labelled = np.flatnonzero(rows.role == LABELLED)
     labels, groups = rows.label.to_numpy(), rows.group.to_numpy()
-    new_model = partial(new_classifier, params)
+    new_model = partial(_Candidate, params)
 
     twins = (rows.role == TEST) & rows.group.isin(groups[labelled])
     tested = np.flatnonzero((rows.role == TEST) & ~twins)
@@ -70,8 +84,7 @@ def try_classifier(params: Params, model: Any, store: FeatureStore, known: pd.Da
 
 def _steps(params: Params, labelled: pd.DataFrame) -> np.ndarray | None:
     """The session that learns each label, where classes freeze; -1 for one that came too late."""
-    options = new_classifier(params).get_params()
-    if options.get("method") == "adaptive" and options.get("old_classes") == "improve":
+    if getattr(new_classifier(params), "remembers", False):
         return None
     given_in: dict[tuple[str, str], int] = {}
     fitted_in: dict[str, int] = {}
