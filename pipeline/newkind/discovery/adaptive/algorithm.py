@@ -46,6 +46,7 @@ def discover(views: dict[str, Any], rows: Rows, count: int | None, seed: int) ->
     pool, leader = rows.known < 0, _leaders(points, sample, assignment)
     assignment = np.where(pool, assignment[leader], rows.known)
     junk = _is_junk(points, assignment, sample)
+    kind = np.select([rows.dismissed, junk], [Kind.DISMISSED, Kind.OTHER], kind[leader])
     return Grouping(
         np.where(junk, -1, assignment)[pool],
         points,
@@ -53,9 +54,7 @@ def discover(views: dict[str, Any], rows: Rows, count: int | None, seed: int) ->
         weights,
         point_of=sighting[np.argsort(order[: np.sum(pool[sighting])])],
         novelty=novelty[leader][pool],
-        kind=np.where(rows.dismissed, Kind.DISMISSED, np.where(junk, Kind.OTHER, kind[leader]))[
-            pool
-        ],
+        kind=kind[pool],
     )
 
 

@@ -8,7 +8,7 @@ from newkind.numerics.louvain import louvain
 from newkind.numerics.neighbours import nearest_neighbours, neighbour_graph
 
 NEIGHBOURS = 15
-NATURAL_RUNGS = 10
+NATURAL_RUNGS = 10  # how many are tried where no labels say how coarse a class is
 
 
 def affinities(points: np.ndarray, count: int = NEIGHBOURS) -> sparse.csr_array:
@@ -60,14 +60,14 @@ def class_rungs(rungs: list[np.ndarray], graph: sparse.csr_array, known: np.ndar
 
     Those are the ones that recover the known classes within noise of the best. Without two such
     classes they start from the map equation's choice, which errs by splitting. Nor may they all
-    lie below it, as they do where the known classes are small and the others large.
+    lie far below it, as they do where the known classes are small and the others large.
     """
     first = int(np.argmin([description_length(graph, groups) for groups in rungs]))
     labelled = known >= 0
     if np.sum(np.bincount(known[labelled]) > 1) > 1:
         scores = np.array([adjusted_rand(known[labelled], groups[labelled]) for groups in rungs])
         best = np.flatnonzero(scores >= scores.max() - labelled.sum() ** -0.5)
-        if best[-1] >= first:
+        if best[-1] >= first - NATURAL_RUNGS // 2:
             return best
     return np.arange(first, min(first + NATURAL_RUNGS, len(rungs)))
 

@@ -14,7 +14,7 @@ MANY_OLD = 0.05  # overlap between classes alone never made this share of a pool
 DISMISSED = 0.9  # the cosine to a dismissed kind above which a community is more of it
 CLEAR = 0.5  # see `clarity`
 SHIFTED = 0.6  # the cosine to a cluster's shift above which a row shares it
-UNANIMOUS = 0.95
+UNANIMOUS = 0.95  # the share of a cluster that must point to one class
 
 
 def screen(

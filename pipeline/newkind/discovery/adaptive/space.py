@@ -16,9 +16,9 @@ from newkind.numerics.pca import leading_components
 from newkind.numerics.whitening import whitening
 
 DIMENSIONS = 256
-SHRINKAGE = 0.1
+SHRINKAGE = 0.1  # the least share of the mean variance that whitening adds to each axis
 PROBES = 1000  # labelled rows on which a view is scored
-CLEARLY = 1.06
+CLEARLY = 1.06  # z-scores are taken only if they raise a view's purity by this factor
 WILD = 10  # a cell is an error if it lies this many times its column's range outside it
 
 
@@ -37,7 +37,7 @@ def learn_space(views: Iterable[Any], known: np.ndarray, sample: np.ndarray) -> 
         tame_wild_cells(view.data[:, None] if sparse.issparse(view) else view)
         options = [principal_components(f(view), sample) for f in (natural_scale, standardise)]
         scores = [held_out_purity(points[sample], known[sample]) for points in options]
-        choice = int(scores[1] > CLEARLY * scores[0])  # or chance would decide between equals
+        choice = int(scores[1] > CLEARLY * scores[0])
         mapped.append(on_sphere(whiten(options[choice], known)))
         purities.append(scores[choice])
     weights = np.square(purities) if any(purities) else np.ones(len(mapped))
