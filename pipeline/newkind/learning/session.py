@@ -170,7 +170,10 @@ def _group_keys(groups: Any, keys: np.ndarray) -> np.ndarray:
 
 
 def _originals(image: np.ndarray | None, codes: np.ndarray, unique: bool) -> np.ndarray:
-    """For each row, the first with its image and label. With `unique`, an image has one label."""
+    """For each row, the first with its image and label.
+
+    With `unique`, `image` holds ids, and each has one label. Groups join labelled rows only.
+    """
     if image is None:
         return np.arange(len(codes))
     pairs = np.rec.fromarrays([image, codes])
@@ -180,7 +183,7 @@ def _originals(image: np.ndarray | None, codes: np.ndarray, unique: bool) -> np.
             f"Row {twice[0]} (counted from 0) has the id of another row, but not its label. "
             "Give rows the same id only if they are an image and its crops."
         )
-    return first[inverse]
+    return np.where(unique | (codes >= 0), first[inverse], np.arange(len(codes)))
 
 
 def name_vectors(

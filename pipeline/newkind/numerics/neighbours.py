@@ -7,7 +7,6 @@ from newkind.arrays import blocks
 from newkind.numerics.device import CPU, Device
 
 SLABS = 16  # a row's distances are first reduced to the least of every so many
-LONGEST_WALK = 500
 BLOCK_CELLS = 2**20  # distances held at once, so that they stay in the processor's cache
 
 
@@ -56,12 +55,3 @@ def smoothed(values: np.ndarray, graph: sparse.csr_array, share: float, steps: i
     for _ in range(steps):
         result = own + walk @ result
     return result
-
-
-def absorption(graph: sparse.csr_array, targets: np.ndarray, stop: np.ndarray) -> np.ndarray:
-    """The chance that a random walk from each row meets a target, if it may `stop` at each row."""
-    chance = targets.astype(np.float32)
-    onward = (~targets * (1 - stop) / np.maximum(graph.sum(axis=1), 1e-30)).astype(np.float32)
-    for _ in range(min(int(2 / stop.min()), LONGEST_WALK)):
-        chance = targets + onward * (graph @ chance)
-    return chance

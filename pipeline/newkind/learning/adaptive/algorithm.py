@@ -19,6 +19,8 @@ from newkind.learning.state import State
 from newkind.numerics.device import CPU, Device
 from newkind.numerics.scaling import common_scale
 
+COMPONENTS = 32  # the default of the parameter q
+
 
 def learn(
     state: State | None, session: Session, settings: Settings, rng: np.random.Generator
@@ -46,7 +48,7 @@ def learn(
     members = [order[index] for index in members_of(codes[order], size)]
 
     def fit(k: int, index: np.ndarray) -> Bank:
-        return prior.class_model(k, rows[index], labelled[index], frozen.loadings.shape[1], device)
+        return prior.class_model(k, rows[index], frozen.loadings.shape[1], device)
 
     bank = joined([frozen.take(slice(0)), *(fit(k, index) for k, index in enumerate(members))])
     scorer = Scorer(joined([bank, frozen]), device)
@@ -55,7 +57,8 @@ def learn(
     labels = [rows[index[labelled[index]][:KEPT_SCORES]] for index in members]
     kept = background.unclaimed(state.background, labels, levels, device)
     # Frozen classes cannot be calibrated again, so nothing may encroach on them.
-    margin = 0 if frozen.size else tuned.BACKGROUND_MARGIN
+    deviation = (2 * prior.spread / prior.noise) ** 0.5  # of a class's own scores
+    margin = 0 if frozen.size else tuned.BACKGROUND_MARGIN * deviation
     kept = background.extended(kept, found, margin, frozen=settings.old_classes == "frozen")
     calibration = session.merged(state.calibration, calibrate(held, size, earlier, kept, device))
     bank = session.merged(state.bank, bank)
@@ -82,7 +85,7 @@ def _self_trained(
             state, rows = given, given.space.embed_all(views, device)
         else:
             space, rows = learn_space(columns, scaled, codes, sample, device)
-            rank = tuned.COMPONENTS if settings.q is None else settings.q
+            rank = COMPONENTS if settings.q is None else settings.q
             state = State.empty(space, rank, within_spread(rows, codes, size))
         if guesses is None:
             sample = sample.linked(rows, rng, device)
@@ -90,7 +93,7 @@ def _self_trained(
         earlier = Calibration(*(part[session.frozen] for part in state.calibration))
         toward = directions(session.names, state.space)[session.fitted]
         hints = name_hints(toward, rows, members_of(sample.labels, size))
-        means = class_means(rows, codes, size, sample.labelled)
+        means = class_means(rows, codes, size)
         prior = Prior.of(means, frozen, state.spread, hints)
         training = SelfTraining(sample, rows, prior, frozen, earlier, device)
         guesses = training.run(guesses, settings.iterations)
@@ -102,8 +105,8 @@ def _followed(
     rest: Sample, rows: np.ndarray, training: SelfTraining, guesses: Guesses, found: Bank
 ) -> np.ndarray:
     """The rows outside the sample go to the class, or background component, that fits best."""
-    sample, sampled, prior, frozen, _, device = training
-    means = class_means(sampled, guesses.codes, prior.hints.size, sample.labelled)
+    _, sampled, prior, frozen, _, device = training
+    means = class_means(sampled, guesses.codes, prior.hints.size)
     scorer = Scorer(joined([prior.round_models(means), without_shapes(frozen), found]), device)
     # The weights count twice, as they do in the responsibilities.
     penalties = -2 * tuned.TEMPERATURE * guesses.log_weights

@@ -3,32 +3,25 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from newkind.learning import tuned
 from newkind.learning.ppca import Bank, model
 from newkind.numerics.device import Device
+from newkind.numerics.louvain import membership
 from newkind.numerics.pca import leading_components
 from newkind.numerics.whitening import roundness
 
 
 class Means(NamedTuple):
     values: np.ndarray  # (K, d)
-    support: np.ndarray  # (K,) the number of equal rows that each is worth; 0 for no row
+    support: np.ndarray  # (K,) the number of rows in each
 
 
-def class_means(
-    rows: np.ndarray, codes: np.ndarray, size: int, labelled: np.ndarray | None = None
-) -> Means:
-    """The means of the rows with codes 0 to `size` - 1. Guesses cannot drown out the `labelled`."""
-    used = np.flatnonzero((codes >= 0) & (codes < size))
-    codes, sure = codes[used], np.ones(len(used), bool) if labelled is None else labelled[used]
-    labels, guesses = (np.bincount(codes[which], minlength=size) for which in (sure, ~sure))
-    share = np.minimum(1, tuned.POOL_WORTH * labels.clip(1) / guesses.clip(1))
-    total, squares = labels + share * guesses, labels + share**2 * guesses
-    weights = (np.where(sure, 1, share[codes]) / total[codes]).astype(np.float32)
-    values = csr_array((weights, (codes, used)), (size, len(rows))) @ rows
-    return Means(values, total**2 / np.where(total > 0, squares, 1))
+def class_means(rows: np.ndarray, codes: np.ndarray, size: int) -> Means:
+    """The means of the rows with codes 0 to `size` - 1."""
+    members = membership(np.where(codes < size, codes, -1), size)
+    counts = members.sum(axis=1)
+    return Means(members @ rows / counts.clip(1)[:, None], counts)
 
 
 def within_spread(rows: np.ndarray, codes: np.ndarray, size: int) -> float:
@@ -50,6 +43,11 @@ class Prior(NamedTuple):
     length: float  # the mean squared length of a class's true mean
     hints: Bank  # what the names of the classes being fitted say
 
+    @property
+    def noise(self) -> float:
+        """The variance of a round model along each column, tempered."""
+        return self.spread / effective_dimension(self.hints.means.shape[1])
+
     @classmethod
     def of(cls, means: Means, frozen: Bank, spread: float, hints: Bank) -> "Prior":
         lengths = np.vecdot(means.values, means.values) - spread / means.support
@@ -63,24 +61,22 @@ class Prior(NamedTuple):
         means get one length, or the vaguest would take every faint row.
         """
         (size, width), error = means.values.shape, self.spread / means.support.clip(1)
-        bank, noise = Bank.empty(0, width, size), self.spread / effective_dimension(width)
+        bank, noise = Bank.empty(0, width, size), self.noise
         lengths = np.maximum(np.vecdot(means.values, means.values) - error, self.length / 4)
         gain = (self.length / lengths) ** (roundness(width) / 2)
         bank.means[:], bank.noise[:] = means.values * gain[:, None], noise
         bank.offsets[:] = -error * gain**2 / noise
         if classes is not None:  # add each name's log-odds, as far as the mean is still in doubt
-            hints, doubt = self.hints.take(classes), error / (error + self.length)
+            hints, doubt = self.hints.take(classes), error / self.length
             shift = hints.means * noise * doubt[:, None]
             moved = np.vecdot(2 * bank.means + shift, shift) / noise
             bank.offsets[:] += 2 * hints.offsets * doubt - moved
             bank.means[:] += shift
         return bank
 
-    def class_model(
-        self, k: int, rows: np.ndarray, labelled: np.ndarray, rank: int, device: Device
-    ) -> Bank:
+    def class_model(self, k: int, rows: np.ndarray, rank: int, device: Device) -> Bank:
         """The PPCA of the k-th class, from its rows."""
-        means = class_means(rows, np.zeros(len(rows), int), 1, labelled)
+        means = class_means(rows, np.zeros(len(rows), int), 1)
         (mean,), _, (noise,), offset = self.round_models(means, slice(k, k + 1))
         _, variances, axes = leading_components(rows, rank, device)
         variances = variances / (1 + (tuned.SHAPE_ROWS / len(rows)) ** 2)

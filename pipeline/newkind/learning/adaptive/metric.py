@@ -33,7 +33,7 @@ def _whitened(
     """The whitener of the pooled within-class covariance, and `x` as it would map unseen rows."""
     size, width, fold = codes.max() + 1, x.shape[1], sample.fold
     freedom = max(np.sum(codes >= 0) - size, 1)
-    shrinkage = tuned.MIN_SHRINKAGE + tuned.SHRINKAGE * width / freedom
+    shrinkage = tuned.SHRINKAGE * width / freedom
 
     def without(f: int) -> Sphere:
         seen = np.where(fold == f, -1, codes)
@@ -43,8 +43,7 @@ def _whitened(
         return sphere.stretched(means.values, tuned.STRETCH)
 
     sphere, whitened = without(-1), np.empty_like(x)
-    # With this many independent rows, a whitener hardly flatters those that it saw.
-    plenty = tuned.SHRINKAGE * width < 2 * tuned.MIN_SHRINKAGE * len(set(sample.groups[codes >= 0]))
+    plenty = len(np.unique(sample.groups[codes >= 0])) > tuned.PLENTY * width
     for f in np.unique(fold):
         blind = sphere if plenty else without(f)
         whitened[fold == f] = device.get(blind.whiten(device.put(x[fold == f]), device))

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from newkind.learning import tuned
 from newkind.learning.ppca import Bank
 from newkind.learning.space import Space
 from newkind.numerics.device import CPU
@@ -43,6 +42,6 @@ def name_hints(toward: np.ndarray, rows: np.ndarray, labelled: list[np.ndarray])
     others = (means.sum(axis=0) - own) / (len(named) - 1)
     variance = np.mean([np.square(np.delete(x - others, k, 1)).mean() for k, x in enumerate(along)])
     gap = max(float(np.mean(own - others) - 2 * np.sqrt(variance / len(named))), 0)
-    slope = tuned.NAME_TRUST * gap / max(variance, gap**2 / 16, 1e-12)
+    slope = gap / max(variance, gap**2 / 16, 1e-12)
     hints.means[named], hints.offsets[named] = slope * toward[named], slope * (others + gap / 2)
     return hints

@@ -11,6 +11,7 @@ from newkind.learning.memory import first_rows, scaled_bound
 from newkind.learning.session import Session
 from newkind.learning.space import gather
 from newkind.numerics.device import Device
+from newkind.numerics.louvain import louvain
 from newkind.numerics.neighbours import nearest_neighbours, neighbour_graph
 from newkind.numerics.pca import leading_components
 
@@ -25,6 +26,7 @@ class Sample(NamedTuple):
     rejections: tuple[np.ndarray, np.ndarray]  # rows, and a class that each is not of
     fold: np.ndarray  # (n,)
     graph: csr_array = csr_array((0, 0))  # (n, n) nearest neighbours
+    community: np.ndarray = np.zeros(0, int)  # (n,) in that graph
     coordinates: np.ndarray = np.zeros((0, 0))  # (n, GRAPH_WIDTH) in which they were found
 
     @property
@@ -46,9 +48,11 @@ class Sample(NamedTuple):
             rows = rows @ axes.T.astype(np.float32)
             rows /= np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-12)
         places, _ = nearest_neighbours(rows, tuned.NEIGHBOURS, device=device)
-        twin = places[:, 0] if places.size else None
-        fold = folds(self.groups, self.labels, rng, twin)
-        return self._replace(fold=fold, graph=neighbour_graph(places), coordinates=rows)
+        fold = folds(self.groups, self.labels, rng, places[:, 0] if places.size else None)
+        graph, community = neighbour_graph(places), np.zeros(len(rows), int)
+        if places.size and not self.labelled.all():
+            community = louvain(graph, max(len(rows) / tuned.COMMUNITY_ROWS, 1) / graph.sum())
+        return self._replace(fold=fold, graph=graph, community=community, coordinates=rows)
 
 
 def split(

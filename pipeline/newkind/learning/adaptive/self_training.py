@@ -12,7 +12,8 @@ from newkind.learning.adaptive.validation import class_levels
 from newkind.learning.calibration import Calibration
 from newkind.learning.ppca import Bank, Scorer, joined
 from newkind.numerics.device import Device
-from newkind.numerics.neighbours import absorption, smoothed
+from newkind.numerics.louvain import membership
+from newkind.numerics.neighbours import smoothed
 
 
 class Guesses(NamedTuple):
@@ -34,22 +35,19 @@ class SelfTraining(NamedTuple):
         """Alternate between the guesses and the class means, from the labels or from `before`."""
         labels, pool = self.sample.labels, ~self.sample.labelled
         scores, tested = self.held_out_scores(labels)
-        rank, unfamiliar = self.ranks(scores, tested), None
+        rank = self.ranks(scores, tested)
         codes, trace = (before.codes, before.trace) if before else (labels, [])
         for _ in range(iterations):
             if codes is not labels:
                 scores, _ = self.held_out_scores(codes)
             shares, log_weights = self.responsibilities(scores)
             best = np.where(pool, shares.argmax(axis=1), labels)
-            if unfamiliar is None:
-                unfamiliar = self.unfamiliar(rank, best)
-            torn = shares.max(axis=1) <= tuned.MIN_RESPONSIBILITY * shares.sum(axis=1)
-            codes, earlier = np.where(unfamiliar | (pool & torn), -1, best), codes
+            unfamiliar = pool & (rank < self.least_ranks(best))
+            codes, earlier = np.where(unfamiliar | (pool & ~shares.any(axis=1)), -1, best), codes
             if pool.any():
                 trace = [*trace, float(np.mean((codes != earlier)[pool]))]
             if not pool.any() or trace[-1] < tuned.TOLERANCE:
                 break
-        assert unfamiliar is not None
         return Guesses(codes, unfamiliar, log_weights, trace)
 
     def responsibilities(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -60,6 +58,8 @@ class SelfTraining(NamedTuple):
         shares[labelled] = sample.labels[labelled, None] == np.arange(size)
         shares = _smoothed(shares, sample, tuned.CLASS_SMOOTHING)
         shares *= np.exp(log_weights)[sample.sessions]  # neighbours come from other sessions too
+        present = (membership(sample.community) @ membership(sample.labels, size).T).toarray() > 0
+        shares *= np.where(present, tuned.COMMUNITY_ODDS, np.float32(1))[sample.community]
         shares[sample.rejections] = 0
         return shares, log_weights
 
@@ -75,7 +75,7 @@ class SelfTraining(NamedTuple):
             spared = held & ~np.isin(codes, codes[~held])
             tested &= ~spared
             seen = np.where(held & ~spared, -1, codes)
-            means = class_means(self.rows, seen, size, sample.labelled)
+            means = class_means(self.rows, seen, size)
             scorer = Scorer(joined([self.prior.round_models(means), rivals]), self.device)
             scores[held] = scorer.all(self.rows, np.flatnonzero(held))
         return scores, tested
@@ -96,18 +96,19 @@ class SelfTraining(NamedTuple):
         rank[self.sample.labelled & ~tested] = 0.5
         return _smoothed(rank, self.sample, tuned.RANK_SMOOTHING)
 
-    def unfamiliar(self, rank: np.ndarray, best: np.ndarray) -> np.ndarray:
-        """The unlabelled rows that rank low, and that lie far in the graph from every label.
+    def least_ranks(self, best: np.ndarray) -> np.ndarray:
+        """The rank that each row needs to join a class: more, the fewer labels its community has.
 
-        Both tests go by the share of labels among the rows of the `best` class, since rare labels
-        rule out less. A frozen class has none here, so its rows are judged by their rank alone.
+        A community is expected to be labelled as densely as the class that most of it goes to.
+        A frozen class has no label here, which says nothing either way.
         """
-        sample, pool = self.sample, ~self.sample.labelled
-        labels = np.bincount(best[~pool], minlength=best.max() + 1)
-        rate = (labels / np.bincount(best).clip(1))[best]
-        least = np.where(rate > 0, np.minimum(np.cbrt(rate), 0.5), 0.25)
-        reach = absorption(sample.graph, ~pool, np.where(rate > 0, rate, 1 - tuned.RANK_SMOOTHING))
-        return pool & (rank < least) & (rank + reach * (rate > 0) < tuned.MIN_EVIDENCE)
+        community, labelled = self.sample.community, self.sample.labelled
+        votes = membership(community) @ membership(best).T
+        rates = np.bincount(best, labelled) / np.bincount(best).clip(1)
+        expected = np.bincount(community) * rates[votes.argmax(axis=1)]
+        found = (np.bincount(community, labelled) + 1) / (expected + 1)
+        lacking = np.where(expected > 0, 1 - found, 0.5)
+        return np.maximum(tuned.MAX_RANK * lacking, tuned.MIN_RANK)[community]
 
 
 def _smoothed(values: np.ndarray, sample: Sample, share: float) -> np.ndarray:

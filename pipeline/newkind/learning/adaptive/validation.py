@@ -70,6 +70,8 @@ def calibrate(
     lowest = held.scores.min(axis=1, keepdims=True)
     others = Scorer(background.bank, device).all(held.rows) - lowest
     unknown = misfits + unknown_scores(0 * lowest, np.zeros(1), others, background.slopes)
+    if n_labels:  # a quantile of few scores is unsure, and a false alarm is the likelier harm
+        unknown += tuned.CAUTION * np.sqrt(np.append(misfits, earlier.held_out()).var() / n_labels)
     for k, index in enumerate(members_of(held.codes, size)):
         added.scores[k, : len(index)] = unknown[index]
         added.losses[k] = confidence_losses(held.scores[index], k, n_labels)
