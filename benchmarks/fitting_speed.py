@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from incremental import CASES, CLIP, load, sessions_of
+from incremental import CASES, CLIP, SETTINGS, load, sessions_of
 
 from newkind import IncrementalClassifier
 from newkind.learning.ppca import Bank, Scorer
@@ -49,6 +49,17 @@ def scoring_share(x, classes, rank):
     return product, timed(lambda: scorer.nearest(x, rows))[0]
 
 
+def later_sessions(data, size=6000):
+    """Fifty equal sessions, half labelled, of which the first eight fill the memory."""
+    rng, model, seconds = np.random.default_rng(0), IncrementalClassifier(), []
+    for _ in range(50):
+        rows = rng.choice(len(data.truth), size, replace=False)
+        x = data.views[CLIP][rows] + 0.01 * rng.standard_normal((size, 512), np.float32)
+        y = np.where(np.arange(size) % 2, data.truth[rows], -1)
+        seconds.append(timed(lambda x=x, y=y: model.add_session(x, y), repeats=1)[0])
+    return f"the 10th equal session takes {seconds[9]:.2f} s, and the 50th {seconds[49]:.2f} s"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--steps", type=int, default=8, help="few-shot sessions after the base")
@@ -59,9 +70,9 @@ def main():
     sessions, x = [(data.views[CLIP][rows], y) for rows, y in cuts], data.views[CLIP][test]
 
     seconds, models = {}, {}
-    for method, rank in (("kppca", 10), ("adaptive", 20)):
+    for method, rank in (("kppca", 10), ("frozen", 32), ("improve", 32)):
         seconds[method], model = timed(
-            lambda method=method: learnt(IncrementalClassifier(method=method), sessions)
+            lambda method=method: learnt(IncrementalClassifier(**SETTINGS[method]), sessions)
         )
         models[method] = model
         product, scoring = scoring_share(x, len(model.classes_), rank)
@@ -71,7 +82,9 @@ def main():
             f"{100 * model.score(x, data.truth[test]):.2f}; scoring runs at {product / scoring:.0%}"
             f" of the matrix-product rate, and a whole assess() at {product / assessing:.0%}"
         )
-    print(f"adaptive takes {seconds['adaptive'] / seconds['kppca']:.2f}x as long as kppca")
+    for slow, quick in ("frozen", "kppca"), ("improve", "frozen"):
+        print(f"{slow} takes {seconds[slow] / seconds[quick]:.2f}x as long as {quick}")
+    print(later_sessions(data), flush=True)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     print(f"peak memory {peak:.2f} GB, the features included", flush=True)
 

@@ -25,6 +25,7 @@ from newkind.params.protocol import Protocol
 
 CLIP, RESNET = "clip-vit-b32", "resnet18"
 BASE_CLASSES = {"cifar100": 60, "grocery": 41}
+SETTINGS = {"improve": {}, "frozen": {"old_classes": "frozen"}, "kppca": {"method": "kppca"}}
 OPEN = {"steps": 6, "novel_classes": 10, "old_share": 0.2}
 
 
@@ -108,7 +109,7 @@ def learner_scores(method, name, case, seed, bases):
     """`bases` keeps first sessions, which several cases of one seed have in common."""
     data, (sessions, test) = load(name), sessions_of(name, case, seed)
     names = name_features(name, case.names) if case.names else None
-    model = IncrementalClassifier(method=method, random_state=seed)
+    model = IncrementalClassifier(**SETTINGS[method], random_state=seed)
     key = method, case.views, case.names, sessions[0][0].tobytes()
     if key in bases:
         model, sessions = copy.deepcopy(bases[key]), sessions[1:]
@@ -155,7 +156,7 @@ def measure(name, cases, seeds):
         for case in cases:
             row = {"case": case.title}
             compared = case.pool == "whole" and not case.names
-            for method in ("adaptive", "kppca") if compared else ("adaptive",):
+            for method in SETTINGS if compared else ("frozen",):
                 row[method], scores = learner_scores(method, name, case, seed, bases)
                 if compared:
                     unknowns.append({"case": case.title, "method": method} | scores)
@@ -166,7 +167,7 @@ def measure(name, cases, seeds):
             accuracies.append(row)
     runs = pd.DataFrame(accuracies).groupby("case", sort=False)
     table = runs.mean()
-    table.insert(1, "sd", runs.adaptive.std())
+    table.insert(2, "sd", runs.frozen.std())
     print(f"\n{name}: final accuracy, mean of {seeds} seeds")
     print(table.round(2).to_string(na_rep=""), flush=True)
     if unknowns:

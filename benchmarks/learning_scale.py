@@ -1,6 +1,6 @@
 """The ImageNet protocol of k-PPCAs, on seeded synthetic features streamed from HDF5.
 
-    python benchmarks/learning_scale.py [--method both] [--share 1.0] [--folder DIR]
+    python benchmarks/learning_scale.py [--method all] [--share 1.0] [--folder DIR]
 
 1,000 classes of 1,281 rows and 640 columns: 500 in the base session and 100 in each of five more,
 all with two labels a class. The full file takes 1.7 GB in a temporary folder.
@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 
 import h5py
 import numpy as np
+from incremental import SETTINGS
 
 from newkind import IncrementalClassifier
 from newkind.arrays import blocks
@@ -63,7 +64,12 @@ def write_features(path, share):
 
 
 def learn(path, method):
-    model, rows, seconds, cpu = IncrementalClassifier(method=method), 0, [], time.process_time()
+    model, rows, seconds, cpu = (
+        IncrementalClassifier(**SETTINGS[method]),
+        0,
+        [],
+        time.process_time(),
+    )
     with h5py.File(path) as file:
         for s, ways in enumerate(SESSIONS):
             y, start = file[f"{s}/truth"][()], time.perf_counter()
@@ -82,14 +88,14 @@ def learn(path, method):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--method", choices=["kppca", "adaptive", "both"], default="both")
+    parser.add_argument("--method", choices=[*SETTINGS, "all"], default="all")
     parser.add_argument("--share", type=float, default=1.0, help="of each class's rows")
     parser.add_argument("--folder", help="where to put the temporary file")
     options = parser.parse_args()
     with TemporaryDirectory(dir=options.folder) as folder:
         path = Path(folder) / "features.h5"
         write_features(path, options.share)
-        for method in ("kppca", "adaptive") if options.method == "both" else (options.method,):
+        for method in SETTINGS if options.method == "all" else (options.method,):
             with ProcessPoolExecutor(1, get_context("spawn")) as fresh:  # for its own peak memory
                 print(fresh.submit(learn, path, method).result(), flush=True)
 

@@ -16,7 +16,7 @@ def run(path, names, method="adaptive", **protocol):
     with h5py.File(path) as file:
         views = [file["views"][name][()] for name in names]
         truth, is_test = file["label"][()].astype(int), file["split"].asstr()[()] == "test"
-    model = IncrementalClassifier(method=method)
+    model = IncrementalClassifier(method=method, old_classes="frozen")
     parts = cut(truth, is_test, Protocol(**{"steps": 8} | protocol))
     for part in parts:
         rows = np.append(part.labelled, part.pool)

@@ -76,9 +76,9 @@ class Prior(NamedTuple):
 
     def class_model(self, k: int, rows: np.ndarray, rank: int, device: Device) -> Bank:
         """The PPCA of the k-th class, from its rows."""
-        means = class_means(rows, np.zeros(len(rows), int), 1)
+        centre, variances, axes = leading_components(rows, rank, device)
+        means = Means(centre[None], np.array([len(rows)]))
         (mean,), _, (noise,), offset = self.round_models(means, slice(k, k + 1))
-        _, variances, axes = leading_components(rows, rank, device)
         variances = variances / (1 + (tuned.SHAPE_ROWS / len(rows)) ** 2)
         bank, tempering = model(mean, variances, axes, noise, rank), noise / self.spread * len(mean)
         volume = np.log1p(variances / noise).sum()
