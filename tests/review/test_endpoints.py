@@ -173,6 +173,7 @@ def test_the_sheet_of_suggestions_is_a_label_file(project, run):
         write_suggestions(5, out)
 
     add_session("asked", out)
+    assert Api(Desk()).overview()["start"] == "start"  # the app would offer to run the pipeline
     run()
     ledger = project.ledger().query("label != '' and path.str.contains('unlabelled')")
     assert len(ledger) == 4 and np.array_equal(ledger.label, ledger.kind)

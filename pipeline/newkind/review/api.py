@@ -9,7 +9,6 @@ from pydantic import Field, validate_call
 from newkind.datasets.class_names import class_name
 from newkind.datasets.decisions import Decision
 from newkind.project import classes
-from newkind.project.collection import embedded_sessions
 from newkind.review import screens, spot_check
 from newkind.review.desk import Desk
 from newkind.review.runs import Run
@@ -36,16 +35,9 @@ class Api:
     def overview(self, wait: bool = False) -> Screen:
         """With `wait`, it answers only once the suggestions have followed the last decision."""
         moment = self._desk.now(None if wait else 0)
-        chain = moment.params.chain
         return screens.overview(moment) | {
             "project": Path.cwd().name,
             "words": words_for(moment.images) is not None,
-            "sessions": len(chain),
-            "unread": [
-                name
-                for name in set(chain) - set(embedded_sessions(moment.params))
-                if not moment.params.sessions[name].is_accepted
-            ],
             "unlearnt": self._desk.is_unlearnt,
             "running": self.progress().get("status") == "running",
         }

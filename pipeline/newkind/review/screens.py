@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from newkind.errors import NewkindError, suggest
+from newkind.project.collection import embedded_sessions
 from newkind.review.clusters import Cluster, as_decided
 from newkind.review.desk import Moment
 from newkind.review.words import Words
@@ -31,11 +32,14 @@ def overview(moment: Moment) -> Screen:
     labelled, predicted = moment.counts, Counter(_predictions(moment, waiting))
     covers = dict(zip(moment.labels[::-1], moment.images.ids[::-1], strict=True))
     unnamed = sum(not cluster.label for cluster in waiting.values())
-    if not len(moment.ledger):
+    brought = {name for name, session in moment.params.sessions.items() if not session.is_accepted}
+    unread = brought - set(embedded_sessions(moment.params))
+    if unread or not len(moment.ledger):
         start = "start"
     else:
         start = "clusters" if unnamed else "label" if moment.open.any() else "classes"
     return {
+        "unread": sorted(unread),
         "images": len(moment.ledger),
         "labelled": roles[LABELLED],
         "unlabelled": int(moment.open.sum()),

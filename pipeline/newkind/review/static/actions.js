@@ -13,7 +13,10 @@ import { alone, decide, go, outcome, setBar, shell } from "./shell.js";
 export function verdictButtons(guesses, say, subject) {
   const act = (action, name = "") => say && (() => alone(() => say(action, name)));
   const pick = async () => {
-    const name = await pickClass(`Label ${subject}`, guesses.map((guess) => guess.name));
+    const name = await pickClass(
+      `Label ${subject}`,
+      guesses.map((guess) => guess.name),
+    );
     if (name) await act("label", name)();
   };
   const chips = guesses.map(({ name, new: isNew }, place) => ({
@@ -24,10 +27,19 @@ export function verdictButtons(guesses, say, subject) {
     title: isNew ? `“${name}” has no label yet` : name,
     run: act("label", name),
   }));
-  const any = { text: shell.overview.classes.length || chips.length ? "Other class…" : "Name a class…", key: "l", run: say && pick };
+  const any = {
+    text: shell.overview.classes.length || chips.length ? "Other class…" : "Name a class…",
+    key: "l",
+    run: say && pick,
+  };
   const aside = [
     { text: "Ignore", key: "i", title: "Of no use, such as blurred", run: act("ignore") },
-    { text: "Dismiss", key: "d", title: "A kind that you do not want as a class", run: act("dismiss") },
+    {
+      text: "Dismiss",
+      key: "d",
+      title: "A kind that you do not want as a class",
+      run: act("dismiss"),
+    },
   ];
   return { naming: [...chips, any].map(button), aside: aside.map(quiet) };
 }
@@ -51,7 +63,10 @@ export const moreLike = (ids) =>
  * but the selection, as the class `name` or else under a name that is asked for.
  * `pageDone(action)` follows a verdict on the page.
  */
-export function judgedGrid(tiles, { name = "", paged = false, captions, pageDone = () => shell.redraw() }) {
+export function judgedGrid(
+  tiles,
+  { name = "", paged = false, captions, pageDone = () => shell.redraw() },
+) {
   let [guesses, asked, shown] = [[], "", ""];
   const grid = new Grid(tiles, update, captions);
   const target = () => (grid.selected.size ? [...grid.selected] : paged ? grid.page : []);
@@ -68,9 +83,17 @@ export function judgedGrid(tiles, { name = "", paged = false, captions, pageDone
     const [others, strays] = [rest(), grid.ids(grid.selected)];
     const offered = name || (await api("guesses", { ids: others })).guesses;
     const fresh = name || offered.filter((guess) => guess.new).map((guess) => guess.name);
-    const label = name || (await pickClass(`Name ${count(others.length, "image")}`, fresh, { preferNew: true }));
+    const label =
+      name ||
+      (await pickClass(`Name ${count(others.length, "image")}`, fresh, { preferNew: true }));
     if (!label) return;
-    await decide([["label", label, others], ["not", label, strays]], "cluster");
+    await decide(
+      [
+        ["label", label, others],
+        ["not", label, strays],
+      ],
+      "cluster",
+    );
     await pageDone("label");
   }
 
@@ -86,7 +109,7 @@ export function judgedGrid(tiles, { name = "", paged = false, captions, pageDone
       if (about.length) grid.asking = setTimeout(ask, grid.selected.size ? 0 : 50, about);
     }
     const state = JSON.stringify([guesses, ids.length, grid.selected.size, rest().length, ids[0]]);
-    if (state !== shown) (shown = state), draw(ids);
+    if (state !== shown) ((shown = state), draw(ids));
   }
 
   async function ask(ids) {
@@ -109,12 +132,24 @@ export function judgedGrid(tiles, { name = "", paged = false, captions, pageDone
       kind: "primary",
       run: others && (() => alone(takePage)),
     };
-    const no = { text: `Not ${name}`, key: "x", run: ids.length && (() => alone(() => say("not", name))) };
-    const lead = some ? `${ids.length} selected:` : paged ? "This page:" : "Select images to label them.";
+    const no = {
+      text: `Not ${name}`,
+      key: "x",
+      run: ids.length && (() => alone(() => say("not", name))),
+    };
+    const lead = some
+      ? `${ids.length} selected:`
+      : paged
+        ? "This page:"
+        : "Select images to label them.";
     showBar(
       [h("span.lead", {}, lead), ids.length > 0 && naming],
       [paged && button(primary), name && button(no)],
-      [aside, moreLike(ids), quiet({ text: "Select page", key: "a", run: () => grid.press({ key: "a" }) })],
+      [
+        aside,
+        moreLike(ids),
+        quiet({ text: "Select page", key: "a", run: () => grid.press({ key: "a" }) }),
+      ],
     );
   }
 

@@ -20,13 +20,16 @@ function address() {
 }
 
 function start() {
-  const [title, text] = shell.overview.sessions
-    ? ["First, your photos are read", "Each is embedded once. Then they are grouped for you to name."]
-    : ["This project has no photos yet", "Run: newkind add-session first FOLDER_OF_PHOTOS"];
-  const actions = shell.overview.sessions
-    ? { text: "Read my photos", key: "Enter", kind: "primary", run: train }
-    : { text: "I have done that", key: "Enter", run: () => shell.redraw() };
-  return { content: empty(title, text, actions) };
+  const { unread, images } = shell.overview;
+  if (!unread.length) {
+    const again = { text: "I have done that", key: "Enter", run: () => shell.redraw() };
+    const text = "Run: newkind add-session NAME FOLDER_OF_PHOTOS";
+    return { content: empty("This project has no photos yet", text, again) };
+  }
+  const title = images ? "New photos are waiting" : "First, your photos are read";
+  const text = "Each is embedded once. Then they are grouped for you to name.";
+  const read = { text: "Read my photos", key: "Enter", kind: "primary", run: train };
+  return { content: empty(title, text, read) };
 }
 
 let [drawing, drawn] = [0, ""];
@@ -35,11 +38,10 @@ shell.redraw = async (why = {}) => {
   let screen;
   try {
     shell.overview = await api("overview");
-    if (shell.overview.images && !Object.hasOwn(SCREENS, address()[0])) {
+    if (!Object.hasOwn(SCREENS, address()[0]))
       history.replaceState(null, "", href(shell.overview.start));
-    }
     const [name, query] = address();
-    screen = await (shell.overview.images ? SCREENS[name](query, why) : start());
+    screen = await ((shell.overview.images && SCREENS[name]) || start)(query, why);
   } catch (error) {
     if (error instanceof Offline) return;
     const home = { text: "Start again", key: "Enter", run: () => (go(""), shell.redraw()) };
@@ -77,7 +79,10 @@ function drawSide() {
     if (key) element.dataset.key = key;
     return element;
   };
-  const meter = h("progress", { max: overview.images || 1, value: overview.images - overview.unlabelled });
+  const meter = h("progress", {
+    max: overview.images || 1,
+    value: overview.images - overview.unlabelled,
+  });
   const waiting = overview.unread.length && `${count(overview.unread.length, "session")} to read`;
   const scrolled = $("#side .classes")?.scrollTop;
   fill(
@@ -87,7 +92,11 @@ function drawSide() {
       ".places",
       {},
       link("Label next", "label", { key: "q" }),
-      link("New classes", "clusters", { key: "n", tally: overview.clusters, on: ["clusters", "cluster"] }),
+      link("New classes", "clusters", {
+        key: "n",
+        tally: overview.clusters,
+        on: ["clusters", "cluster"],
+      }),
       link("Search", "search", { key: "/" }),
       link("Spot check", "spot", { key: "k" }),
       link("Classes", "classes", { key: "c", tally: overview.classes.length }),
@@ -99,11 +108,22 @@ function drawSide() {
       overview.classes.map(({ name, labelled }) => link(name, "class", { name, tally: labelled })),
       overview.set_aside && link("Set aside", "aside", { tally: overview.set_aside }),
     ),
-    h(".progress", {}, meter, waiting || `${number(overview.labelled)} of ${number(overview.images)} labelled`),
+    h(
+      ".progress",
+      {},
+      meter,
+      waiting || `${number(overview.labelled)} of ${number(overview.images)} labelled`,
+    ),
     h(
       ".commands",
       {},
-      button({ text: "Train", key: "t", kind: overview.unlearnt && "due", title: "Run dvc repro", run: train }),
+      button({
+        text: "Train",
+        key: "t",
+        kind: overview.unlearnt && "due",
+        title: "Run dvc repro",
+        run: train,
+      }),
       button({ text: "Undo", key: "z", kind: "quiet", run: undo }),
       button({ text: "Keys", key: "?", kind: "quiet", run: help }),
     ),
@@ -127,7 +147,9 @@ addEventListener("keydown", (event) => {
   }
   shell.typedAhead = "";
   const shown = [...document.querySelectorAll("[data-key]")];
-  const control = [key, digit].map((k) => shown.find(({ dataset }) => dataset.key === k)).find(Boolean);
+  const control = [key, digit]
+    .map((k) => shown.find(({ dataset }) => dataset.key === k))
+    .find(Boolean);
   if (!shell.grid?.press({ key, shiftKey: event.shiftKey })) {
     if (!control) return;
     if (!event.repeat) control.click(); // a key held down must not judge page after page

@@ -23,7 +23,11 @@ export class Grid {
     this.captions = captions;
     this.bursts = tiles;
     this.tiles = settings.bursts ? tiles : tiles.flat().map((id) => [id]);
-    this.canvas = h(".canvas", { role: "listbox", ariaMultiSelectable: "true", ariaLabel: "Images" });
+    this.canvas = h(".canvas", {
+      role: "listbox",
+      ariaMultiSelectable: "true",
+      ariaLabel: "Images",
+    });
     this.element = h(".grid", { onscroll: () => this.#scrolled(), tabIndex: -1 }, this.canvas);
     this.element.onpointerup = this.element.onpointerleave = () => (this.#painting = null);
     new ResizeObserver(() => this.element.isConnected && this.layOut()).observe(this.element);
@@ -116,7 +120,8 @@ export class Grid {
 
   #toggle(place, range) {
     const [first, last] = [Math.min(place, this.#anchor), Math.max(place, this.#anchor)];
-    if (range) for (let at = first; at <= last; at++) this.#decided.has(at) || this.selected.add(at);
+    if (range)
+      for (let at = first; at <= last; at++) this.#decided.has(at) || this.selected.add(at);
     else if (!this.selected.delete(place)) this.selected.add(place);
     if (!range) this.#anchor = place;
     this.#paint();
@@ -151,10 +156,11 @@ export class Grid {
     const first = Math.max(row - 1, 0) * this.columns;
     const end = Math.min((row + 2 * this.rows + 1) * this.columns, this.tiles.length);
     for (const [place, tile] of this.#drawn) {
-      if (place < first || place >= end) tile.remove(), this.#drawn.delete(place);
+      if (place < first || place >= end) (tile.remove(), this.#drawn.delete(place));
     }
     for (let place = first; place < end; place++) {
-      if (!this.#drawn.has(place)) this.#drawn.set(place, this.canvas.appendChild(this.#tile(place)));
+      if (!this.#drawn.has(place))
+        this.#drawn.set(place, this.canvas.appendChild(this.#tile(place)));
       Object.assign(this.#drawn.get(place).style, {
         left: `${(place % this.columns) * this.step.x}px`,
         top: `${Math.floor(place / this.columns) * this.step.y}px`,
@@ -177,13 +183,18 @@ export class Grid {
 
   #tile(place) {
     const frames = this.tiles[place];
-    const enlarge = h("button.enlarge", { ariaLabel: "Enlarge", title: "Enlarge (V)", tabIndex: -1 });
+    const enlarge = h("button.enlarge", {
+      ariaLabel: "Enlarge",
+      title: "Enlarge (V)",
+      tabIndex: -1,
+    });
     enlarge.onpointerdown = (event) => event.stopPropagation();
     enlarge.onclick = (event) => (event.stopPropagation(), this.open(place));
     const tile = h(
       ".tile",
       { role: "option" },
-      frames.length > 1 && h("span.frames", { title: "A burst. B shows every frame" }, `×${frames.length}`),
+      frames.length > 1 &&
+        h("span.frames", { title: "A burst. B shows every frame" }, `×${frames.length}`),
       h("span.caption", {}),
       enlarge,
     );

@@ -59,7 +59,7 @@ export function pickClass(title, first = [], { preferNew = false, value = "" } =
   input.oninput = () => ((note.textContent = ""), offer());
   input.onkeydown = (event) => {
     const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (by) (at = Math.max(0, Math.min(at + by, options.length - 1))), draw();
+    if (by) ((at = Math.max(0, Math.min(at + by, options.length - 1))), draw());
     else if (event.key !== "Enter" || event.isComposing) return;
     else if (options[at] && !event.repeat) choose(options[at]);
     event.preventDefault();

@@ -14,8 +14,14 @@ const STAGES = {
   report: "Writing the report",
 };
 const ENDINGS = {
-  done: ["The pipeline has run", "The model and the clusters are up to date. reports/index.html describes them."],
-  failed: ["The pipeline failed", "Your decisions are safe. The end of its output says what went wrong."],
+  done: [
+    "The pipeline has run",
+    "The model and the clusters are up to date. reports/index.html describes them.",
+  ],
+  failed: [
+    "The pipeline failed",
+    "Your decisions are safe. The end of its output says what went wrong.",
+  ],
   stopped: ["Stopped", "Finished work is kept for the next run."],
 };
 
@@ -50,7 +56,10 @@ export async function watch() {
   details.open ||= progress.status === "failed";
   log.scrollTop = log.scrollHeight;
   box.element.oncancel = null;
-  fill(buttons, button({ text: "Continue", kind: "primary", run: () => box.done() })).firstChild.focus();
+  fill(
+    buttons,
+    button({ text: "Continue", kind: "primary", run: () => box.done() }),
+  ).firstChild.focus();
   await box.closed;
   await shell.redraw();
 }

@@ -11,7 +11,7 @@ export function view(tiles, place = 0, grid = null, frame = 0) {
   function step(by) {
     const frames = tiles[place].length;
     if (frame + by >= 0 && frame + by < frames) frame += by;
-    else if (tiles[place + by]) (place += by), (frame = 0), grid?.moved(place);
+    else if (tiles[place + by]) ((place += by), (frame = 0), grid?.moved(place));
     show();
   }
 
@@ -52,8 +52,9 @@ export function view(tiles, place = 0, grid = null, frame = 0) {
 
   box.element.tabIndex = -1;
   box.element.onkeydown = (event) => {
-    if (event.key === "ArrowLeft" || event.key === "ArrowRight") step(event.key === "ArrowLeft" ? -1 : 1);
-    else if (event.key === " " && grid) grid.toggle(place), showTools();
+    if (event.key === "ArrowLeft" || event.key === "ArrowRight")
+      step(event.key === "ArrowLeft" ? -1 : 1);
+    else if (event.key === " " && grid) (grid.toggle(place), showTools());
     else if (event.key.toLowerCase() === "v") box.done();
     else return;
     event.preventDefault();
@@ -64,12 +65,18 @@ export function view(tiles, place = 0, grid = null, frame = 0) {
 
 /** A large image that opens the viewer, above the other frames of its burst. */
 export function hero(frames) {
-  const shown = (id, size, frame) => picture(id, size, { onclick: () => view([frames], 0, null, frame) });
+  const shown = (id, size, frame) =>
+    picture(id, size, { onclick: () => view([frames], 0, null, frame) });
   const element = h(
     "figure.hero",
     {},
     h(".stage", {}, shown(frames[0], "large", 0)),
-    frames.length > 1 && h(".strip", {}, frames.slice(0, 40).map((id, at) => shown(id, "small", at))),
+    frames.length > 1 &&
+      h(
+        ".strip",
+        {},
+        frames.slice(0, 40).map((id, at) => shown(id, "small", at)),
+      ),
     h("figcaption", {}),
   );
   element.dataset.ids = frames.join(" ");

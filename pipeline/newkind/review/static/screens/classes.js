@@ -9,21 +9,31 @@ import { change, go, href, shell, toast } from "../shell.js";
 export function classes() {
   const { classes: all, set_aside, suspects } = shell.overview;
   const next = { text: "Label next", key: "Enter", kind: "primary", run: () => go("label") };
-  if (!all.length && !set_aside) return { content: empty("No class yet", "The first label makes one.", next) };
+  if (!all.length && !set_aside)
+    return { content: empty("No class yet", "The first label makes one.", next) };
   const card = ({ name, labelled, predicted, cover }) =>
-    h(".card", {}, h(
-      "a",
-      { href: href("class", { name }) },
-      h(".cover", {}, cover && picture(cover, "small", { loading: "lazy" })),
-      h(".legend", {}, h("strong", {}, name)),
-      h(".legend", {}, h("small", {}, `${number(labelled)} labelled · ${number(predicted)} predicted`)),
-    ));
+    h(
+      ".card",
+      {},
+      h(
+        "a",
+        { href: href("class", { name }) },
+        h(".cover", {}, cover && picture(cover, "small", { loading: "lazy" })),
+        h(".legend", {}, h("strong", {}, name)),
+        h(
+          ".legend",
+          {},
+          h("small", {}, `${number(labelled)} labelled · ${number(predicted)} predicted`),
+        ),
+      ),
+    );
   const header = heading(
     "Classes",
     "Open one to confirm its predictions a page at a time, or to correct it.",
     suspects && button({ text: `Check ${count(suspects, "label")}`, run: () => go("suspects") }),
     set_aside && button({ text: `${number(set_aside)} set aside`, run: () => go("aside") }),
-    all.length && button({ text: "First class", key: "]", run: () => go("class", { name: all[0].name }) }),
+    all.length &&
+      button({ text: "First class", key: "]", run: () => go("class", { name: all[0].name }) }),
   );
   return { content: [header, h(".cards.small", {}, all.map(card))] };
 }
@@ -33,7 +43,8 @@ export async function aClass({ name = "", show, order = "doubtful" }) {
   const at = all.findIndex((entry) => entry.name === name);
   const labelled = show ? show === "labelled" : !all[at]?.predicted;
   const { tiles } = await api("a_class", { name, labelled, surest_first: order === "surest" });
-  const to = (query) => () => go("class", { name, show: labelled ? "labelled" : "predicted", order, ...query });
+  const to = (query) => () =>
+    go("class", { name, show: labelled ? "labelled" : "predicted", order, ...query });
   const tab = (text, tally, mine) =>
     button({
       text,
@@ -48,8 +59,15 @@ export async function aClass({ name = "", show, order = "doubtful" }) {
   };
   const header = heading(
     name,
-    labelled ? "Select wrong labels to correct them." : "Select any that do not belong, then confirm the page.",
-    h(".tabs", {}, tab("Predicted", all[at].predicted, false), tab("Labelled", all[at].labelled, true)),
+    labelled
+      ? "Select wrong labels to correct them."
+      : "Select any that do not belong, then confirm the page.",
+    h(
+      ".tabs",
+      {},
+      tab("Predicted", all[at].predicted, false),
+      tab("Labelled", all[at].labelled, true),
+    ),
     button({
       text: order === "surest" ? "Surest first" : "Doubtful first",
       key: "o",
@@ -70,7 +88,10 @@ export async function aClass({ name = "", show, order = "doubtful" }) {
 }
 
 async function rename(old) {
-  const name = await pickClass(`Rename ${old}, or merge it into…`, [], { preferNew: true, value: old });
+  const name = await pickClass(`Rename ${old}, or merge it into…`, [], {
+    preferNew: true,
+    value: old,
+  });
   if (!name || name === old) return;
   const merging = shell.overview.classes.some((entry) => entry.name === name);
   const text = `Every label ${old} becomes ${name}. Undo cannot part them again.`;
@@ -97,4 +118,8 @@ export const aside = () =>
   plainList("set_aside", "Set aside", "Ignored and dismissed images. A label brings one back.");
 
 export const suspects = () =>
-  plainList("suspects", "Labels to check", "The last training found another class likelier. Correct those that are wrong.");
+  plainList(
+    "suspects",
+    "Labels to check",
+    "The last training found another class likelier. Correct those that are wrong.",
+  );

@@ -33,11 +33,24 @@ export async function clusters() {
       h(
         "a",
         { href: href("cluster", { key: entry.key }) },
-        h(".mosaic", {}, entry.tiles.map(([id]) => picture(id, "small", { loading: "lazy" }))),
-        h(".legend", {}, h("strong", {}, titleOf(entry)), h("small", {}, count(entry.size, "image"))),
+        h(
+          ".mosaic",
+          {},
+          entry.tiles.map(([id]) => picture(id, "small", { loading: "lazy" })),
+        ),
+        h(
+          ".legend",
+          {},
+          h("strong", {}, titleOf(entry)),
+          h("small", {}, count(entry.size, "image")),
+        ),
       ),
-      entry.key !== LOOSE && h("label", { title: "Tick clusters to merge them" },
-        h("input", { type: "checkbox", ariaLabel: "Merge", onchange: () => tick(at) })),
+      entry.key !== LOOSE &&
+        h(
+          "label",
+          { title: "Tick clusters to merge them" },
+          h("input", { type: "checkbox", ariaLabel: "Merge", onchange: () => tick(at) }),
+        ),
     ),
   );
 
@@ -49,7 +62,9 @@ export async function clusters() {
     const key = (ticked.size ? [...ticked] : [cursor]).map((at) => entries[at].key).join("-");
     const text = ticked.size > 1 ? `Merge ${ticked.size} clusters` : "Open";
     const open = button({ text, key: "Enter", kind: "primary", run: () => go("cluster", { key }) });
-    setBar(h(".row", {}, open, h("span.lead", {}, "Tick clusters of one kind to name them together.")));
+    setBar(
+      h(".row", {}, open, h("span.lead", {}, "Tick clusters of one kind to name them together.")),
+    );
   }
 
   const element = h(".cards", {}, cards);
@@ -57,7 +72,8 @@ export async function clusters() {
     const across = cards.filter((card) => card.offsetTop === cards[0].offsetTop).length;
     const by = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -across, ArrowDown: across }[key];
     if (key === " ") tick(cursor);
-    else if (by && cards[cursor + by]) cards[(cursor += by)].scrollIntoView({ block: "nearest" }), draw();
+    else if (by && cards[cursor + by])
+      (cards[(cursor += by)].scrollIntoView({ block: "nearest" }), draw());
     return key === " " || Boolean(by);
   }
 
@@ -74,7 +90,11 @@ export async function clusters() {
   if (names_coming) setTimeout(fetchNames, 2000);
 
   const hint = "Groups of unlabelled images that look alike, and like none of your classes.";
-  return { content: [heading("New classes", hint), element], grid: { element, press }, shown: draw };
+  return {
+    content: [heading("New classes", hint), element],
+    grid: { element, press },
+    shown: draw,
+  };
 }
 
 export async function cluster({ key = "" }) {
@@ -95,7 +115,9 @@ export async function cluster({ key = "" }) {
 
   const skip = { text: "Next cluster", key: "s", run: () => alone(onward) };
   if (!found.tiles.length) {
-    return { content: empty("Nothing is left here", "", { ...skip, key: "Enter", kind: "primary" }) };
+    return {
+      content: empty("Nothing is left here", "", { ...skip, key: "Enter", kind: "primary" }),
+    };
   }
   const grid = judgedGrid(found.tiles, {
     name: found.label,
@@ -107,7 +129,11 @@ export async function cluster({ key = "" }) {
     },
   });
   const tab = (text, half) =>
-    h("a", { href: href("cluster", { key: half }), ariaCurrent: half === key ? "page" : null }, text);
+    h(
+      "a",
+      { href: href("cluster", { key: half }), ariaCurrent: half === key ? "page" : null },
+      text,
+    );
   const canSplit = key !== LOOSE && !key.includes("-") && found.tiles.length > 1;
   const hint =
     key === LOOSE
@@ -117,7 +143,8 @@ export async function cluster({ key = "" }) {
     titleOf(found),
     `${count(found.size, "image")}. ${hint}`,
     isHalf && h(".tabs", {}, tab("First half", first), tab("Second half", second)),
-    canSplit && button({ text: "Split in two", key: "h", run: () => go("cluster", { key: `${key}a` }) }),
+    canSplit &&
+      button({ text: "Split in two", key: "h", run: () => go("cluster", { key: `${key}a` }) }),
     key !== LOOSE && button(skip),
   );
   return { content: [header, grid.element], grid };

@@ -33,13 +33,18 @@ export async function label(_query, { undone = [] }) {
     showBar(
       [h("span.lead", {}, shown > 1 ? `These ${shown} are:` : "This is:"), naming],
       [quiet({ text: "Skip", key: "s", run: skip }), aside],
-      [moreLike(frames), quiet({ text: "Select look-alikes", key: "a", run: () => grid.press({ key: "a" }) })],
+      [
+        moreLike(frames),
+        quiet({ text: "Select look-alikes", key: "a", run: () => grid.press({ key: "a" }) }),
+      ],
     );
   });
   const press = grid.press.bind(grid);
-  grid.press = (event) => (event.key === "v" && grid.cursor < 0 ? (view([frames]), true) : press(event));
+  grid.press = (event) =>
+    event.key === "v" && grid.cursor < 0 ? (view([frames]), true) : press(event);
 
-  const hint = "A label here teaches the model most. Select any look-alikes of the same class to label them with it.";
+  const hint =
+    "A label here teaches the model most. Select any look-alikes of the same class to label them with it.";
   const content = [heading("What is this?", hint), h(".pair", {}, figure, grid.element)];
   return { content, grid, fromTop: true };
 }
@@ -50,5 +55,9 @@ function finished() {
     return empty("Every image is decided", "Add more photos with newkind add-session.", action);
   }
   const again = () => ((skipped.length = 0), shell.redraw());
-  return empty("Only skipped images are left", "", { text: "Show them again", key: "Enter", run: again });
+  return empty("Only skipped images are left", "", {
+    text: "Show them again",
+    key: "Enter",
+    run: again,
+  });
 }

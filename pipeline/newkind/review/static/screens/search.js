@@ -15,9 +15,11 @@ export async function search(query) {
     maxLength: 200,
     disabled: !words,
     ariaLabel: "Words to search for",
-    placeholder: words ? "Describe what to find, such as “a fox at night”" : "No view of this project reads words",
+    placeholder: words
+      ? "Describe what to find, such as “a fox at night”"
+      : "No view of this project reads words",
     onkeydown: (event) => {
-      if (event.key === "Escape") event.preventDefault(), input.blur();
+      if (event.key === "Escape") (event.preventDefault(), input.blur());
     },
   });
   const onsubmit = (event) => {
@@ -32,17 +34,26 @@ export async function search(query) {
     key: "o",
     run: () => go("search", { ...query, among: everything ? "unlabelled" : "all" }),
   });
-  const examples = h(".examples", {}, like.slice(0, 4).map((id) => picture(id, "small")));
+  const examples = h(
+    ".examples",
+    {},
+    like.slice(0, 4).map((id) => picture(id, "small")),
+  );
   const title = name ? `More like ${name}` : like.length ? "More like this" : "Search";
   const hint = text.trim() || name || like.length ? "The nearest come first." : "";
   const header = heading(title, hint, like.length && examples, form, scope);
   // The key that leads here also returns to the words.
-  const refocus = (grid) => ({ key, shiftKey }) =>
-    key === "/" ? (input.select(), true) : (grid?.({ key, shiftKey }) ?? false);
+  const refocus =
+    (grid) =>
+    ({ key, shiftKey }) =>
+      key === "/" ? (input.select(), true) : (grid?.({ key, shiftKey }) ?? false);
 
   if (!(text.trim() || name || like.length)) {
     const other = "Or select images on any screen, and press M for more like them.";
-    const content = [header, empty(words ? "Find images by words" : "Find images by an example", other)];
+    const content = [
+      header,
+      empty(words ? "Find images by words" : "Find images by an example", other),
+    ];
     const shown = () => (input.focus(), (input.value = shell.typedAhead));
     return { content, grid: { element: form, press: refocus() }, shown };
   }
