@@ -1,10 +1,11 @@
-"""The report's figures beside the truth: python benchmarks/honest_figures.py FEATURES_FOLDER
+"""The report's figures beside those of an independent test set.
 
-The folder holds embedded datasets, as for benchmarks/incremental.py. Rows keep their file order,
-and neither file names nor groups are given.
+    NEWKIND_TEST_DATA=DIR python benchmarks/honest_figures.py
+
+Rows keep their file order, and neither file names nor groups are given.
 """
 
-import sys
+import os
 from pathlib import Path
 
 import h5py
@@ -60,10 +61,10 @@ def main(folder):
         "set | best guess: test | reported | shuffled folds | labelled rightly: test | reported | "
         "shuffled folds | labels | suspects when clean | % of flips found"
     )
-    for path in sorted(Path(folder).glob("*.h5")):
+    for path in sorted(folder.glob("*.h5")):
         runs = [measure(path, np.random.default_rng(seed)) for seed in SEEDS]
         print(path.stem, *(f"{x:.1f}" for x in np.mean(runs, axis=0)), sep=" | ", flush=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(Path(os.environ["NEWKIND_TEST_DATA"], "features"))
