@@ -72,3 +72,16 @@ def test_a_stage_that_fetches_photos_still_runs_first(released):
     released.run("newkind", "upgrade")
     upgraded = YAML(typ="safe").load(released / "dvc.yaml")
     assert (upgraded["stages"]["check"]["deps"], upgraded["plots"]) == (["photos"], ["mine.csv"])
+
+
+def test_dvc_finds_the_shared_weights_and_archives_of_an_upgraded_project(released):
+    released.run("newkind", "upgrade")
+    shared = ["weights/mine.pth", "data/archive/first"]
+    (released / shared[1]).mkdir(parents=True)
+    for file in (shared[0], f"{shared[1]}/listing.csv"):
+        (released / file).write_text(file)
+    released.run("dvc", "add", *shared)
+    for path in shared:
+        (released / path).rename(released.root.parent / Path(path).name)
+    status = released.run("dvc", "status")
+    assert all(f"{path}.dvc" in status for path in shared)

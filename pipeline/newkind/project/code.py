@@ -31,7 +31,8 @@ def code_fingerprint(stage: str, params: Params) -> str:
     """A hash of a stage's modules, the data files beside them, and its libraries' versions."""
     modules, libraries = imports_of(stage, params)
     sources = {name: _sha256(file) for name, file in modules.items()}
-    resources = {name: _resources(file.parent) for name, file in modules.items() if "." in name}
+    packages = (name for name, file in modules.items() if file.stem == "__init__")
+    resources = {name: _resources(modules[name].parent) for name in packages if name != "newkind"}
     return digest_of(sources, resources, {name: _version(name) for name in libraries})
 
 

@@ -21,7 +21,10 @@ def outdated() -> str | None:
     """
     params, locked = load_params(), locked_stages()
     inputs, values = Inputs(params), YAML(typ="safe").load(PARAMS)
-    present = fingerprints(params, inputs, [s for s in params.chain if not inputs.missing(s)])
+    sessions = [name for name in params.chain if not inputs.missing(name)]
+    if sessions != params.chain:  # a file of corrections names the absent photos too
+        sessions = [name for name in sessions if not params.sessions[name].listed_only]
+    present = fingerprints(params, inputs, sessions)
     hashes = {path.as_posix(): _md5(text.encode()) for path, text in present.items()}
     hashes |= {out["path"]: out.get("md5") for s in locked.values() for out in s.get("outs", [])}
     for session in params.chain:

@@ -1,6 +1,7 @@
 """Bringing a project that an earlier release made up to date. Run again, it changes nothing."""
 
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -28,9 +29,20 @@ def upgrade_project() -> list[str]:
     """Upgrade the project, and return a sentence for each change."""
     with project_lock():
         params = load_params()
-        changes = [f"Brought {file} up to date." for file in add_missing_files(Path())]
+        files = dict.fromkeys([*_mend_gitignore(), *add_missing_files(Path())])
+        changes = [f"Brought {file} up to date." for file in files]
         # dvc.yaml comes last, since it marks the project as upgraded.
         return [*changes, *_keep_listings(params), *_add_pictures(params), *_new_pipeline(params)]
+
+
+def _mend_gitignore() -> Iterator[Path]:
+    """0.1.0's pattern for weights hid their .dvc files from DVC, which then never pushed them."""
+    file = Path(".gitignore")
+    old = file.read_bytes() if file.exists() else b""
+    if (new := re.sub(rb"(?m)^/weights/\*(?=\r?$)", b"/weights/?*", old)) != old:
+        with replacing(file) as scratch:
+            scratch.write_bytes(new)
+        yield file
 
 
 def _new_pipeline(params: Params) -> Iterator[str]:
