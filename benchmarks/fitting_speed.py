@@ -49,7 +49,7 @@ def scoring_share(x, classes, rank):
     return product, timed(lambda: scorer.nearest(x, rows))[0]
 
 
-def later_sessions(data, size=6000):
+def later_sessions(data, size=8192):
     """Fifty equal sessions, half labelled, of which the first eight fill the memory."""
     rng, model, seconds = np.random.default_rng(0), IncrementalClassifier(), []
     for _ in range(50):
@@ -70,7 +70,7 @@ def main():
     sessions, x = [(data.views[CLIP][rows], y) for rows, y in cuts], data.views[CLIP][test]
 
     seconds, models = {}, {}
-    for method, rank in (("kppca", 10), ("frozen", 32), ("improve", 32)):
+    for method, rank in (("kppca", 10), ("frozen", 40), ("improve", 40)):
         seconds[method], model = timed(
             lambda method=method: learnt(IncrementalClassifier(**SETTINGS[method]), sessions)
         )

@@ -4,8 +4,8 @@
 """
 
 # Bounds on the work. The first two grow in proportion beyond MANY_CLASSES.
-MEMORY_ROWS = 24_000  # labelled rows remembered, and as many unlabelled ones
-SAMPLE_ROWS = 8192  # unlabelled rows in the neighbour graph; the others follow the fitted models
+MEMORY_ROWS = 32_768  # labelled rows remembered, and as many unlabelled ones
+SAMPLE_ROWS = 12_288  # unlabelled rows in the neighbour graph; the others follow the models
 MANY_CLASSES = 128
 GRAPH_WIDTH = 128  # principal components in which neighbours and background clusters are found
 PLENTY = 10  # rows per column, beyond which a whitener hardly flatters those that it saw

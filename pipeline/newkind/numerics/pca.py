@@ -7,7 +7,7 @@ import numpy as np
 from newkind.numerics.device import CPU, Device
 from newkind.numerics.eigen import orthonormal
 
-POWER_STEPS = 3
+POWER_STEPS = 4
 
 
 class Components(NamedTuple):

@@ -19,7 +19,7 @@ from newkind.learning.state import State
 from newkind.numerics.device import CPU, Device
 from newkind.numerics.scaling import common_scale
 
-COMPONENTS = 32  # the default of the parameter q
+COMPONENTS = 40  # the default of the parameter q
 
 
 def learn(

@@ -43,6 +43,8 @@ class SelfTraining(NamedTuple):
             shares, log_weights = self.responsibilities(scores)
             best = np.where(pool, shares.argmax(axis=1), labels)
             unfamiliar = pool & (rank < self.least_ranks(best))
+            if codes is not labels and self.frozen.size:
+                unfamiliar |= pool & self.forced(scores, best)
             codes, earlier = np.where(unfamiliar | (pool & ~shares.any(axis=1)), -1, best), codes
             if pool.any():
                 trace = [*trace, float(np.mean((codes != earlier)[pool]))]
@@ -95,6 +97,16 @@ class SelfTraining(NamedTuple):
         rank = 1 - np.searchsorted(reference, misfits) / (len(reference) + 1)
         rank[self.sample.labelled & ~tested] = 0.5
         return _smoothed(rank, self.sample, tuned.RANK_SMOOTHING)
+
+    def forced(self, scores: np.ndarray, best: np.ndarray) -> np.ndarray:
+        """The rows that go to a fitted class, though their neighbourhood prefers a frozen one.
+
+        Only the mixture weights put them there, and most are of neither class.
+        """
+        size, plain = self.prior.hints.size, softmax(-scores / tuned.TEMPERATURE, axis=1)
+        plain = _smoothed(plain, self.sample, tuned.RANK_SMOOTHING)
+        own = plain[np.arange(len(best)), best]
+        return (best < size) & (plain[:, size:].max(axis=1) > 2 * own)
 
     def least_ranks(self, best: np.ndarray) -> np.ndarray:
         """The rank that each row needs to join a class: more, the fewer labels its community has.
