@@ -75,6 +75,11 @@ def prepare(
     """The earlier classes that have no label in `memory` are frozen, unless `refit` names them."""
     n_rows = count_rows(views)
     present, codes = as_labels(y, n_rows)
+    if not known and present.tolist() == [1] and "-1" in map(_whole, np.asarray(y, object).flat):
+        raise NewkindError(
+            "The labels are -1 and 1, but -1 means unlabelled, so one class would be learnt. For "
+            "two classes, use 0 and 1. For one class and unlabelled rows, mark those with None."
+        )
     refit = _checked_classes(present.tolist(), known, refit)
     names = sorted({*known, *present.tolist()})
     place = {name: k for k, name in enumerate(names)}
@@ -153,6 +158,10 @@ def _checked_classes(present: list[Any], known: list[Any], refit: Any) -> list[A
         if name not in present:
             raise NewkindError(f"refit names {name!r}, but this session labels no row with it.")
     return refit
+
+
+def _whole(label: Any) -> str:
+    return str(label).removesuffix(".0")
 
 
 def _per_row(name: str, values: Any, n_rows: int) -> list[Any]:
