@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from newkind.arrays import as_labels, as_views
+from newkind.arrays import aligned, as_labels, as_views
 from newkind.discovery import adaptive, iicmvncd
 from newkind.discovery.grouping import Grouping, Kind, Rows
 from newkind.discovery.settings import Settings
@@ -102,6 +102,7 @@ class Discoverer(BaseEstimator):
         iicmvncd, as published, uses none of the last three.
         """
         settings = self.check_params()
+        views, (y, groups, dismissed, unknown) = aligned(views, y, groups, dismissed, unknown)
         named = as_views(views)
         n_rows = next(iter(named.values())).shape[0]
         self.classes_, known = as_labels(y, n_rows)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from newkind.arrays import as_labels, as_views
+from newkind.arrays import aligned, as_labels, as_views
 from newkind.discovery.sketch import Sketch, fit_sketch, principal_points, sample_of
 from newkind.errors import NewkindError
 from newkind.numerics.neighbours import nearest_neighbours, neighbour_graph, smoothed
@@ -45,6 +45,7 @@ def suggest(views: Any, y: Any, n: int) -> np.ndarray:
     >>> np.unique(kinds[suggest(x, np.full(125, -1), 5)]).tolist()
     [0, 1, 2]
     """
+    views, (y,) = aligned(views, y)
     named = as_views(views)
     _, codes = as_labels(y, next(iter(named.values())).shape[0])
     if not isinstance(n, Integral) or n < 0:
