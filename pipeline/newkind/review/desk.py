@@ -165,7 +165,7 @@ class Desk:
         same = sources == self._sources
         images = self.last.images if same else load_collection(params, samples)
         ledger = images.aligned(ledger)
-        advice = advise(images, ledger, SUGGESTIONS)
+        advice = self._timed_advice(images, ledger)
         suspects = pd.DataFrame(columns=["id", "label", "likelier"], dtype=object)
         if layout.SUSPECTS.exists():
             suspects = read_manifest(layout.SUSPECTS)
@@ -182,12 +182,16 @@ class Desk:
     def _advise(self, moment: Moment) -> None:
         if moment.ledger is not self.last.ledger:  # a later decision waits in line
             return
-        start = time.perf_counter()
-        advice = advise(moment.images, moment.ledger, SUGGESTIONS)
-        self._took = time.perf_counter() - start
+        advice = self._timed_advice(moment.images, moment.ledger)
         with self._lock:
             if self.last.clustering is moment.clustering:  # or it was all loaded again
                 self.last = replace(self.last, advice=advice)
+
+    def _timed_advice(self, images: Collection, ledger: pd.DataFrame) -> Advice:
+        start = time.perf_counter()
+        advice = advise(images, ledger, SUGGESTIONS)
+        self._took = time.perf_counter() - start
+        return advice
 
 
 def _stamp() -> list[tuple[str, int, int]]:

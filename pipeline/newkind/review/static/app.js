@@ -87,7 +87,7 @@ function drawSide() {
   const scrolled = $("#side .classes")?.scrollTop;
   fill(
     $("#side"),
-    h(".brand", {}, h("img", { src: "icon.svg", alt: "" }), h("strong", {}, overview.project)),
+    h(".brand", {}, h("strong", {}, overview.project)),
     h(
       ".places",
       {},

@@ -11,6 +11,7 @@ const settings = { zoom: 2, bursts: true };
 export class Grid {
   selected = new Set();
   cursor = -1;
+  step = { x: 0, y: 0 }; // from one tile to the next, once laid out
   #decided = new Map();
   #drawn = new Map();
   #anchor = 0;
@@ -35,8 +36,9 @@ export class Grid {
 
   /** The places of the undecided tiles that are wholly in view, and have loaded. */
   get page() {
+    const inView = this.#viewTest();
     const seen = (place, tile) =>
-      this.#inView(place) && (tile.querySelector("img")?.complete ?? tile.dataset.loading !== "no");
+      inView(place) && (tile.querySelector("img")?.complete ?? tile.dataset.loading !== "no");
     return [...this.#drawn]
       .filter(([place, tile]) => seen(place, tile) && !this.#decided.has(place))
       .map(([place]) => place)
@@ -96,10 +98,14 @@ export class Grid {
     });
   }
 
-  #inView(place) {
-    const top = Math.floor(place / this.columns) * this.step.y - this.element.scrollTop;
+  /** A test for being in view. The window is measured once, as each look forces a layout. */
+  #viewTest() {
+    const { scrollTop, clientHeight } = this.element;
     const slack = this.step.y / 8;
-    return top > -slack && top + this.step.y - GAP < this.element.clientHeight + slack;
+    return (place) => {
+      const top = Math.floor(place / this.columns) * this.step.y - scrollTop;
+      return top > -slack && top + this.step.y - GAP < clientHeight + slack;
+    };
   }
 
   #move(place, extend) {
@@ -214,11 +220,12 @@ export class Grid {
   }
 
   #paint() {
+    const inView = this.#viewTest();
     for (const [place, tile] of this.#drawn) {
       tile.ariaSelected = String(this.selected.has(place));
       tile.classList.toggle("cursor", place === this.cursor);
       tile.classList.toggle("decided", this.#decided.has(place));
-      tile.classList.toggle("off-page", !this.#inView(place));
+      tile.classList.toggle("off-page", !inView(place));
       const caption = this.#decided.get(place) ?? this.captions[this.tiles[place][0]] ?? "";
       tile.querySelector(".caption").textContent = caption;
     }
