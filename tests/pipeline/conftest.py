@@ -18,7 +18,7 @@ def digits(tmp_path_factory):
 def finished(tmp_path_factory, digits, memo):
     """A project after `dvc repro`, with both default backbones. Tests only read it.
 
-    Nobody labels the sevens in the first session's pool, or the sixes in the second's.
+    The second session's pool also holds sixes and sevens, which nobody labels.
     """
     project = Project.new(tmp_path_factory.mktemp("finished"), memo)
     for digit in "012":
@@ -28,8 +28,8 @@ def finished(tmp_path_factory, digits, memo):
         place(digits / "train" / digit, project / "photos/more/train" / NAMES[digit], slice(4))
         place(digits / "test" / digit, project / "photos/more/test" / NAMES[digit], slice(4))
         place(digits / "train" / digit, project / "photos/more/unlabelled", slice(4, 12))
-    place(digits / "train/7", project / "photos/base/unlabelled", slice(16))
-    place(digits / "train/6", project / "photos/more/unlabelled", slice(16))
+    for digit in "67":
+        place(digits / "train" / digit, project / "photos/more/unlabelled", slice(16))
     (project / "photos/base/train/=1+1/broken.png").touch()
     project.run("newkind", "add-session", "base", "photos/base")
     project.run("newkind", "add-session", "more", "photos/more")

@@ -13,7 +13,7 @@ def vectors(project):
 
 def test_parameters_change_without_photos_or_any_cache(project, tmp_path):
     before = vectors(project)
-    assert "Archived the 76 samples" in project.run("newkind", "archive", "base")
+    assert "Archived the 60 samples" in project.run("newkind", "archive", "base")
     shutil.rmtree(project / "photos")
     project.env["NEWKIND_CACHE"] = str(tmp_path / "empty-cache")
     project.env["HF_HUB_OFFLINE"] = "1"

@@ -39,7 +39,7 @@ def test_add_session_keeps_comments_and_finds_a_label_files_images(project, digi
 def test_check_finds_problems_before_the_long_work(project, digits):
     (project / "photos/base/train/=1+1/broken.png").unlink()
     output = project.run("newkind", "check")
-    assert "more: 8 labelled in 2 classes, 32 unlabelled, 8 test" in output
+    assert "more: 8 labelled in 2 classes, 48 unlabelled, 8 test" in output
     assert "0 vectors to embed" in output
 
     more = project / "photos/more"
@@ -56,20 +56,24 @@ def test_check_finds_problems_before_the_long_work(project, digits):
     assert "Did you mean 'zwei é'" in project.run("newkind", "check", fails=True)
 
 
-def test_predict_uses_the_snapshots_backbones_and_keeps_names_as_text(project):
+def test_predict_uses_the_snapshots_backbones_and_keeps_names_as_text(project, digits):
     project.set("backbones.resnet18.model", "resnet50.a1_in1k")
-    output = project.run("newkind", "predict", "photos/base", "--out", "out.csv")
+    output = project.run(
+        "newkind", "predict", "photos/base", "photos/more/unlabelled", "--out", "out.csv"
+    )
     assert "broken.png: the file is empty" in output
     rows = project.table("out.csv")
     assert ",".join(rows[0]) == "path,label,best_guess,confidence,unknown,unknown_score"
-    assert len(rows) == 76
+    assert len(rows) == 108
     assert "'=1+1" in {row["label"] for row in rows}
     assert all(
         row["label"] == ("" if row["unknown"] == "true" else row["best_guess"]) for row in rows
     )
     known = [row for row in rows if "unlabelled" not in row["path"]]
     assert np.mean([row["best_guess"].lstrip("'") in row["path"] for row in known]) > 0.9
-    assert np.mean([row["unknown"] == "true" for row in rows if row not in known]) > 0.9
+    novel = {image.name for image in digits.glob("train/[67]/*")}
+    flagged = [row["unknown"] == "true" for row in rows if row["path"].rpartition("/")[2] in novel]
+    assert np.mean(flagged) > 0.9
 
 
 def test_embed_gives_the_pipelines_vectors(project):

@@ -121,7 +121,7 @@ def test_finetuned_weights_are_a_view_and_changing_them_changes_its_features(pro
     project.set("extract.precision", "exact")
 
     def features():
-        assert project.repro("extract@base-tuned")[1] == 76
+        assert project.repro("extract@base-tuned")[1] == 60
         with h5py.File("features/base/tuned.h5") as file:
             return file["features"][()]
 
