@@ -56,9 +56,10 @@ def learn(
     levels, _ = class_levels(held.scores.min(axis=1), held.codes, size, earlier)
     labels = [rows[index[labelled[index]][:KEPT_SCORES]] for index in members]
     kept = background.unclaimed(state.background, labels, levels, device)
-    # Frozen classes cannot be calibrated again, so nothing may encroach on them.
-    deviation = (2 * prior.spread / prior.noise) ** 0.5  # of a class's own scores
-    margin = 0 if frozen.size else tuned.BACKGROUND_MARGIN * deviation
+    if frozen.size:  # they cannot be calibrated again, so the background meets them on even terms
+        margin = background.shape_gain(sampled[unfamiliar], joined([bank, frozen]), device)
+    else:
+        margin = tuned.BACKGROUND_MARGIN * (2 * prior.spread / prior.noise) ** 0.5
     kept = background.extended(kept, found, margin, frozen=settings.old_classes == "frozen")
     calibration = session.merged(state.calibration, calibrate(held, size, earlier, kept, device))
     bank = session.merged(state.bank, bank)

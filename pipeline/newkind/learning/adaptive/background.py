@@ -7,7 +7,7 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from newkind.learning import tuned
-from newkind.learning.adaptive.classes import Means, Prior, class_means
+from newkind.learning.adaptive.classes import Means, Prior, class_means, without_shapes
 from newkind.learning.novelty import Background
 from newkind.learning.ppca import Bank, Scorer, joined
 from newkind.numerics.device import Device
@@ -23,6 +23,12 @@ def components(rows: np.ndarray, coordinates: np.ndarray, prior: Prior, seed: in
     means = class_means(rows, codes, size)
     large = means.support > tuned.NEIGHBOURS / 3
     return prior.round_models(Means(means.values[large], means.support[large]), None)
+
+
+def shape_gain(rows: np.ndarray, classes: Bank, device: Device) -> float:
+    """How much better these rows score under the classes than under their round models."""
+    plain, shaped = (Scorer(bank, device).all(rows) for bank in (without_shapes(classes), classes))
+    return float(np.sum(plain.min(axis=1) - shaped.min(axis=1)) / max(len(rows), 1))
 
 
 def unclaimed(
