@@ -16,7 +16,7 @@ def outcome_shares(
     which rows are of one burst or site. Each share comes with its 95% interval, as `right_low`,
     `right_high` and so on.
     """
-    shares = {}
+    shares: dict[str, float] = {}
     outcomes = {"right": matches & ~unknown, "wrong": ~matches & ~unknown, "unknown": unknown}
     for name, hits in outcomes.items():
         low, high = share_interval(hits, groups)

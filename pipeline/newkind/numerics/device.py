@@ -25,7 +25,7 @@ class Device:
 
     def put(self, array: np.ndarray) -> Array:
         # torch takes neither a reversed array nor a read-only one.
-        array = np.require(array, np.float32, None if self.xp is np else "CW")
+        array = np.require(array, np.float32, None if self.xp is np else ["C", "W"])
         return self.xp.asarray(array, device=self.name)
 
     def get(self, array: Array) -> np.ndarray:
