@@ -86,7 +86,8 @@ def test_a_refit_keeps_what_the_class_learnt_from_pools(tmp_path, memo):
     project.run("newkind", "add-session", "b", "b.npz", "--refit", "2")
     project.repro("learn@b")
     with h5py.File(project / "models/b.h5") as snapshot:
-        assert 45 <= snapshot["model.totals.counts"][2] <= 52
+        # Its five labels alone would span four directions.
+        assert snapshot["classes.loadings"][2].any(axis=1).sum() >= 16
 
 
 @pytest.fixture(scope="module")
