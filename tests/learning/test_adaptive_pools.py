@@ -8,7 +8,6 @@ from toy_classes import World
 from newkind import IncrementalClassifier
 from newkind.evaluation import calibration_error
 
-
 # The draws on which the method misses a bound, and what it gets there.
 MISSES = {
     "test_an_awkward_pool_is_no_worse_than_none[5-improve-classes1-30]": "1.1 points lost",

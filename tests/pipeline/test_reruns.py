@@ -47,15 +47,19 @@ def test_appending_a_session_leaves_earlier_ones_alone(project, digits):
     assert earlier.items() <= project.files("features", "models").items()
 
 
-def test_earlier_classes_keep_their_bits(finished):
-    with (
-        h5py.File(finished / "models/base.h5") as base,
-        h5py.File(finished / "models/more.h5") as more,
-    ):
-        names = [name for name in base if name.startswith("model.bank.")]
-        assert names
-        for name in names:
-            assert base[name][()].tobytes() == more[name][: len(base[name])].tobytes()
+def test_frozen_classes_keep_their_bits_and_no_snapshot_repeats_vectors(project):
+    with h5py.File(project / "models/more.h5") as snapshot:
+        assert len(snapshot["memory.ids"]) and "view0.memory" not in snapshot
+    project.set("learn.old_classes", "frozen")
+    project.repro("learn@more")
+    base, more = (
+        newkind.IncrementalClassifier.load(project / f"models/{name}.h5")
+        for name in ("base", "more")
+    )
+    earlier = np.isin(more.classes_, base.classes_)
+    assert 0 < earlier.sum() < len(earlier)
+    for before, after in zip(base.state_.bank, more.state_.bank, strict=True):
+        assert before.tobytes() == after[earlier].tobytes()
 
 
 def test_a_classifier_parameter_embeds_nothing_and_shows_in_dvc(project):
