@@ -1,6 +1,6 @@
-"""The one error that users are meant to read."""
+"""The one error that users are meant to read, and the phrases that messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -13,3 +13,9 @@ def suggest(name: object, choices: Iterable[str]) -> str:
     choices = list(choices)
     close = get_close_matches(str(name), choices, n=1)
     return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(choices)}."
+
+
+def some(names: Sequence[str], most: int = 20) -> str:
+    """The names as a list in a sentence, cut short if they are many."""
+    *first, last = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else names
+    return f"{', '.join(first)} and {last}" if first else last

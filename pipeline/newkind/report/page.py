@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from newkind.errors import some
 from newkind.report import charts, wording
 from newkind.report.thumbnails import thumbnails
 from newkind.storage.manifests import LABELLED, TEST, sample_names
@@ -65,7 +66,7 @@ def render(results: Results) -> str:
     )
     environment.filters |= {
         "counted": wording.counted,
-        "some": wording.some,
+        "some": some,
         "percent": wording.percent,
     }
     environment.globals["noun"] = "row" if (results.ledger.row != "").any() else "image"

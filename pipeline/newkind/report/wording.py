@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from newkind.errors import some
+
 WEAK = 80  # percent labelled rightly, below which a class is worth more labels
 FEWEST_TESTED = 5
 
@@ -23,12 +25,6 @@ def counted(count: int, noun: str) -> str:
 def percent(share: float) -> str:
     """A whole percentage that says 0 or 100 only when that is exact."""
     return "<1%" if 0 < share < 0.5 else ">99%" if 99.5 <= share < 100 else f"{share:.0f}%"
-
-
-def some(names: Sequence[str], most: int = 20) -> str:
-    """The names as a list in a sentence, cut short if they are many."""
-    *first, last = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else names
-    return f"{', '.join(first)} and {last}" if first else last
 
 
 def next_step(

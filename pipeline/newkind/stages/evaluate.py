@@ -7,13 +7,13 @@ import pandas as pd
 
 from newkind import evaluation
 from newkind.backbones import checksum
+from newkind.errors import some
 from newkind.evaluation.cross_validation import ANSWERS, answers, take
 from newkind.evaluation.incremental import session_accuracies
 from newkind.params.schema import Params
 from newkind.project.changes import last_changes
 from newkind.project.classifier import load_classifier
 from newkind.project.trial import Trial, try_classifier
-from newkind.report.wording import some
 from newkind.storage import layout
 from newkind.storage.manifests import (
     LABELLED,
