@@ -59,7 +59,9 @@ def split(
     session: Session, rng: np.random.Generator
 ) -> tuple[Sample, dict[str, np.ndarray], Sample]:
     """A bounded sample of the session's images, its views, and the other images."""
-    images, limit = session.images(), scaled_bound(tuned.SAMPLE_ROWS, len(session.fitted))
+    images = session.images()
+    # The graph's cost grows with the square of its rows, so its bound has a ceiling.
+    limit = min(scaled_bound(tuned.SAMPLE_ROWS, len(session.fitted)), tuned.MEMORY_ROWS)
     room = max(limit - np.sum(session.rows.codes[images] < 0), limit // 4)
     index = first_rows(session.rows.codes, images, room, limit)
     views = {name: gather(name, view, index) for name, view in session.rows.views.items()}
