@@ -105,10 +105,12 @@ def read_rows(name: str, view: Any, rows: slice = slice(None)) -> np.ndarray:
         block = np.asarray(block.toarray() if hasattr(block, "toarray") else block, np.float32)
     if not -LARGEST <= block.min(initial=0) <= block.max(initial=0) <= LARGEST:
         row, column = np.argwhere(~(abs(block) <= LARGEST))[0]
+        fault = (
+            f"a value beyond {LARGEST:g}" if np.isfinite(block[row, column]) else "NaN or infinity"
+        )
         raise NewkindError(
-            f"View {name!r} holds NaN, infinity or a value beyond {LARGEST:g}, first at row "
-            f"{row + (rows.start or 0)}, column {column} (counted from 0). Fill in or drop missing "
-            "values, and rescale huge ones."
+            f"View {name!r} holds {fault}, first at row {row + (rows.start or 0)}, column {column} "
+            "(counted from 0). Fill in or drop missing values, and rescale huge ones."
         )
     return block
 
