@@ -24,10 +24,10 @@ from review_app import run_stages, served
 from newkind import IncrementalClassifier
 from newkind.backbones import Embedder, Request
 from newkind.params.file import load_params
-from newkind.project.collection import embedded, load_collection
-from newkind.project.samples import current_ledger
-from newkind.project.sessions import add_session, remove_session
-from newkind.project.template import init_project
+from newkind.project.data.samples import current_ledger
+from newkind.project.editing.sessions import add_session, remove_session
+from newkind.project.labelling.collection import embedded, load_collection
+from newkind.project.setup.template import init_project
 from newkind.storage import layout
 from newkind.storage.images import inspect_image
 

@@ -23,8 +23,8 @@ from review_app import served
 
 from newkind.backbones import Embedder
 from newkind.params.file import load_params
-from newkind.project.sessions import add_session
-from newkind.project.template import init_project
+from newkind.project.editing.sessions import add_session
+from newkind.project.setup.template import init_project
 from newkind.stages import discover, index, init, learn, scan
 from newkind.storage import layout
 from newkind.storage.features import write_features

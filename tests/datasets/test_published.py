@@ -20,7 +20,7 @@ from newkind.datasets.index import index_session
 from newkind.errors import NewkindError
 from newkind.params.file import load_params
 from newkind.params.protocol import Protocol
-from newkind.project.template import TEMPLATE
+from newkind.project.setup.template import TEMPLATE
 from newkind.stages import prepare
 from newkind.storage.manifests import empty_ledger
 

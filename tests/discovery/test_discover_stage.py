@@ -12,9 +12,9 @@ from blob_views import blobs
 from newkind import Discoverer
 from newkind.datasets.decisions import DISMISS, Decision
 from newkind.params.file import editing_params, load_params
-from newkind.project import sittings
-from newkind.project.sessions import add_session
-from newkind.project.template import TEMPLATE
+from newkind.project.editing.sessions import add_session
+from newkind.project.labelling import sittings
+from newkind.project.setup.template import TEMPLATE
 from newkind.stages import discover, extract, index, init, learn, scan
 from newkind.storage import layout
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from newkind.params.file import editing_params, load_params
-from newkind.project.sessions import add_session
-from newkind.project.template import TEMPLATE
+from newkind.project.editing.sessions import add_session
+from newkind.project.setup.template import TEMPLATE
 from newkind.stages import discover, evaluate, extract, index, init, learn, report, scan
 from newkind.storage import layout
 from newkind.storage.manifests import read_json

@@ -11,10 +11,10 @@ from PIL import Image
 
 from newkind.datasets.decisions import LABEL, Decision
 from newkind.params.file import load_params
-from newkind.project.classifier import load_classifier
-from newkind.project.samples import current_ledger
-from newkind.project.sessions import add_session
-from newkind.project.sittings import record
+from newkind.project.data.samples import current_ledger
+from newkind.project.editing.sessions import add_session
+from newkind.project.estimators.classifier import load_classifier
+from newkind.project.labelling.sittings import record
 from newkind.storage import layout
 from newkind.storage.manifests import read_manifest
 

@@ -23,7 +23,7 @@ from newkind.inference.arithmetic import add_classifier
 from newkind.inference.export import export_onnx
 from newkind.inference.resizing import resized
 from newkind.params.extraction import Backbone
-from newkind.project.template import TEMPLATE
+from newkind.project.setup.template import TEMPLATE
 from newkind.storage.features import FeatureFile
 
 ROOT = Path(__file__).parents[2]

@@ -2,8 +2,8 @@ import pytest
 
 from newkind.errors import NewkindError
 from newkind.params.file import load_params
-from newkind.project.template import TEMPLATE
-from newkind.project.validation import validate
+from newkind.project.checks.validation import validate
+from newkind.project.setup.template import TEMPLATE
 
 
 def sessions(*entries):

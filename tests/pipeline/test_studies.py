@@ -14,7 +14,7 @@ from newkind.cli.presets import select_preset
 from newkind.errors import NewkindError
 from newkind.params.file import editing_params, load_params
 from newkind.params.schema import Study
-from newkind.project.template import TEMPLATE
+from newkind.project.setup.template import TEMPLATE
 from newkind.stages import study
 
 

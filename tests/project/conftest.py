@@ -10,9 +10,9 @@ import pytest
 from PIL import Image
 
 from newkind.params.file import load_params
-from newkind.project.samples import current_ledger
-from newkind.project.sessions import add_session
-from newkind.project.template import TEMPLATE
+from newkind.project.data.samples import current_ledger
+from newkind.project.editing.sessions import add_session
+from newkind.project.setup.template import TEMPLATE
 from newkind.stages import index, init, scan
 from newkind.storage import layout
 

@@ -6,10 +6,10 @@ import pytest
 from newkind.datasets.decisions import LABEL, NOT, Decision
 from newkind.errors import NewkindError
 from newkind.params.file import load_params
-from newkind.project.classes import question_name, remove_class, rename_class
-from newkind.project.samples import current_ledger
-from newkind.project.sessions import add_session
-from newkind.project.sittings import record
+from newkind.project.data.samples import current_ledger
+from newkind.project.editing.classes import question_name, remove_class, rename_class
+from newkind.project.editing.sessions import add_session
+from newkind.project.labelling.sittings import record
 from newkind.storage import layout
 from newkind.storage.manifests import read_manifest
 

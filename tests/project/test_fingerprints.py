@@ -12,12 +12,12 @@ import pytest
 from packaging.requirements import Requirement
 
 from newkind.params.file import editing_params, load_params
-from newkind.project import code
-from newkind.project.fingerprints import fingerprints
-from newkind.project.inputs import Inputs
-from newkind.project.sessions import add_session
-from newkind.project.template import TEMPLATE
-from newkind.project.workspace import watch_own_inputs
+from newkind.project.checks import code
+from newkind.project.checks.fingerprints import fingerprints
+from newkind.project.checks.workspace import watch_own_inputs
+from newkind.project.data.inputs import Inputs
+from newkind.project.editing.sessions import add_session
+from newkind.project.setup.template import TEMPLATE
 from newkind.storage import layout
 
 PIPELINE = (TEMPLATE / "dvc.yaml.in").read_text()

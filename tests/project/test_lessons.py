@@ -9,10 +9,10 @@ import pytest
 import newkind
 from newkind.datasets.decisions import IGNORE, LABEL, NOT, Decision
 from newkind.params.file import editing_params, load_params
-from newkind.project.classifier import load_classifier
-from newkind.project.samples import current_ledger
-from newkind.project.sessions import add_session
-from newkind.project.sittings import record
+from newkind.project.data.samples import current_ledger
+from newkind.project.editing.sessions import add_session
+from newkind.project.estimators.classifier import load_classifier
+from newkind.project.labelling.sittings import record
 from newkind.stages import extract, learn
 
 KINDS = np.repeat(np.arange(4), 12)

@@ -7,9 +7,9 @@ import pytest
 
 from newkind.errors import NewkindError
 from newkind.params.file import load_params
-from newkind.project.classes import remove_class
-from newkind.project.inputs import Inputs
-from newkind.project.sessions import add_session, move_session, remove_session
+from newkind.project.data.inputs import Inputs
+from newkind.project.editing.classes import remove_class
+from newkind.project.editing.sessions import add_session, move_session, remove_session
 from newkind.storage import layout
 from newkind.storage.manifests import read_manifest
 
@@ -95,7 +95,8 @@ def test_a_missing_class_folder_is_not_unlearnt_in_silence(weeks):
 def test_sessions_added_at_once_are_all_kept(photos):
     photos.draw("p/fox/1.jpg")
     slow = (  # holds the document for long enough that the others read it meanwhile
-        "import sys, time; from pathlib import Path; from newkind.project import sessions as s;"
+        "import sys, time; from pathlib import Path;"
+        "from newkind.project.editing import sessions as s;"
         "append = s.append_session;"
         "s.append_session = lambda *a, **k: (append(*a, **k), time.sleep(0.5));"
         "s.add_session(sys.argv[1], Path('p'))"

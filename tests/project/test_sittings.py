@@ -19,8 +19,8 @@ from newkind.datasets.decisions import (
 )
 from newkind.errors import NewkindError
 from newkind.params.file import load_params
-from newkind.project.samples import current_ledger
-from newkind.project.sittings import record, undo
+from newkind.project.data.samples import current_ledger
+from newkind.project.labelling.sittings import record, undo
 from newkind.storage import layout
 from newkind.storage.manifests import empty_ledger, read_manifest
 

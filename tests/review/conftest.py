@@ -17,9 +17,9 @@ from PIL import Image, ImageDraw
 from playwright.sync_api import expect, sync_playwright
 
 from newkind.params.file import editing_params, load_params
-from newkind.project.samples import current_ledger
-from newkind.project.sessions import add_session
-from newkind.project.template import init_project
+from newkind.project.data.samples import current_ledger
+from newkind.project.editing.sessions import add_session
+from newkind.project.setup.template import init_project
 from newkind.review.server import prepare
 from newkind.stages import discover, extract, index, init, learn, scan
 

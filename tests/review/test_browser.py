@@ -9,8 +9,8 @@ import numpy as np
 from playwright.sync_api import expect
 
 from newkind.params.file import load_params
-from newkind.project.sessions import add_session
-from newkind.project.template import init_project
+from newkind.project.editing.sessions import add_session
+from newkind.project.setup.template import init_project
 from newkind.storage import layout
 
 MARKUP = '<img src=x onerror="alert(1)"> =1+1 é'

@@ -17,9 +17,9 @@ from PIL import Image
 
 from newkind.errors import NewkindError
 from newkind.params.file import editing_params
-from newkind.project.classes import rename_class
-from newkind.project.sessions import add_session
-from newkind.project.suggestions import write_suggestions
+from newkind.project.editing.classes import rename_class
+from newkind.project.editing.sessions import add_session
+from newkind.project.labelling.suggestions import write_suggestions
 from newkind.review.api import Api
 from newkind.review.desk import Desk
 from newkind.review.words import words_for

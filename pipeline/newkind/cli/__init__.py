@@ -26,7 +26,7 @@ Model = Annotated[Path | None, Option(help="A snapshot file. [default: the proje
 @app.command()
 def init(folder: Annotated[Path, Argument(help="It may already hold your photos.")]) -> None:
     """Start a project of your own, with no sessions."""
-    from newkind.project.template import init_project
+    from newkind.project.setup.template import init_project
 
     init_project(folder)
     print(f"Made the project {folder}. There, run: newkind add-session first FOLDER_OF_PHOTOS")
@@ -39,7 +39,7 @@ app.add_typer(sessions.app)
 @app.command()
 def check() -> None:
     """Check parameters and data, and estimate the time."""
-    from newkind.project.inspection import inspect_project
+    from newkind.project.checks.inspection import inspect_project
     from newkind.project.root import project_root
 
     os.chdir(project_root())

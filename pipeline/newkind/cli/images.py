@@ -13,8 +13,8 @@ from newkind.datasets.readers.folders import find_images, printable
 from newkind.errors import NewkindError
 from newkind.params.file import PARAMS, load_params
 from newkind.project.root import find_project
+from newkind.project.setup.template import TEMPLATE
 from newkind.project.shipping import check_output
-from newkind.project.template import TEMPLATE
 from newkind.storage.features import write_features
 
 

@@ -11,8 +11,8 @@ from newkind.errors import NewkindError, suggest
 from newkind.params.file import editing_params, load_params, one_line
 from newkind.params.schema import BuiltIn
 from newkind.params.sessions import INIT
+from newkind.project.editing.sessions import from_root, use_table_views
 from newkind.project.root import project_root
-from newkind.project.sessions import from_root, use_table_views
 
 PAPER_CROPS = 10
 

@@ -28,8 +28,8 @@ def suggest(
     count: Annotated[int, Option(min=1, help="How many images to list.")] = 50,
 ) -> None:
     """List the images most worth labelling next."""
+    from newkind.project.labelling.suggestions import write_suggestions
     from newkind.project.root import project_root
-    from newkind.project.suggestions import write_suggestions
 
     out = out.absolute()
     os.chdir(project_root())

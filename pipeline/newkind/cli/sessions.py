@@ -20,7 +20,7 @@ def add_session(
     ] = None,
 ) -> None:
     """Append a session to params.yaml."""
-    from newkind.project.sessions import add_session
+    from newkind.project.editing.sessions import add_session
 
     print(add_session(name, data, labels, refit or [], classes.split(",") if classes else []))
     print("Next: newkind check, then dvc repro")
@@ -31,7 +31,7 @@ def move_session(
     name: str, data: Annotated[Path, Argument(help="Where its folder or table now is.")]
 ) -> None:
     """Follow a session's photos to another place."""
-    from newkind.project.sessions import move_session
+    from newkind.project.editing.sessions import move_session
 
     _report(move_session(name, data))
 
@@ -39,7 +39,7 @@ def move_session(
 @app.command()
 def remove_session(name: str) -> None:
     """Take a session out of the project. Its files stay."""
-    from newkind.project.sessions import remove_session
+    from newkind.project.editing.sessions import remove_session
 
     with _in_project():
         _report(remove_session(name))
@@ -48,7 +48,7 @@ def remove_session(name: str) -> None:
 @app.command()
 def archive(session: str) -> None:
     """Keep a session's labels and vectors, so that its photos may go."""
-    from newkind.project.archive import archive_session
+    from newkind.project.editing.archive import archive_session
 
     with _in_project():
         _report(archive_session(session))
@@ -57,7 +57,7 @@ def archive(session: str) -> None:
 @app.command()
 def rename_class(old: str, new: str) -> None:
     """Rename a class in every session, or merge it into NEW if that exists."""
-    from newkind.project.classes import rename_class
+    from newkind.project.editing.classes import rename_class
 
     with _in_project():
         _report(rename_class(old, new))
@@ -66,7 +66,7 @@ def rename_class(old: str, new: str) -> None:
 @app.command()
 def remove_class(name: str) -> None:
     """Forget a class in every session. Its photos stay."""
-    from newkind.project.classes import remove_class
+    from newkind.project.editing.classes import remove_class
 
     with _in_project():
         _report(remove_class(name))
@@ -75,7 +75,7 @@ def remove_class(name: str) -> None:
 @app.command()
 def names() -> None:
     """Write data/names.csv, for naming the clusters in a spreadsheet."""
-    from newkind.project.naming import write_names
+    from newkind.project.labelling.naming import write_names
 
     with _in_project():
         print(write_names())
@@ -87,7 +87,7 @@ def accept(
     name: Annotated[str | None, Option(help="[default: named-1, named-2, ...]")] = None,
 ) -> None:
     """Turn the named clusters into the next session."""
-    from newkind.project.naming import accept_names
+    from newkind.project.labelling.naming import accept_names
 
     source = file and file.absolute()
     with _in_project():
@@ -97,7 +97,7 @@ def accept(
 @app.command()
 def upgrade() -> None:
     """Bring a project that an earlier release made up to date."""
-    from newkind.project.upgrade import upgrade_project
+    from newkind.project.setup.upgrade import upgrade_project
 
     with _in_project():
         _report("\n".join(upgrade_project()) or "The project is up to date.")

@@ -11,9 +11,9 @@ from newkind.learning import IncrementalClassifier
 from newkind.params.extraction import Extraction
 from newkind.params.file import PARAMS, load_params
 from newkind.params.schema import Params
-from newkind.project.classifier import load_classifier
+from newkind.project.checks.staleness import outdated
+from newkind.project.estimators.classifier import load_classifier
 from newkind.project.root import find_project
-from newkind.project.staleness import outdated
 from newkind.storage import layout
 from newkind.storage.manifests import read_json
 

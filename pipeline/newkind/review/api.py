@@ -8,7 +8,7 @@ from pydantic import Field, validate_call
 
 from newkind.datasets.class_names import class_name
 from newkind.datasets.decisions import Decision
-from newkind.project import classes
+from newkind.project.editing import classes
 from newkind.review import screens, spot_check
 from newkind.review.desk import Desk
 from newkind.review.runs import Run

@@ -17,9 +17,15 @@ from newkind.datasets.decisions import LABEL, NOT, Decision, apply_decisions, re
 from newkind.errors import NewkindError
 from newkind.params.file import PARAMS, load_params, project_lock
 from newkind.params.schema import Params
-from newkind.project import sittings
-from newkind.project.collection import Advice, Collection, advise, embedded, load_collection
-from newkind.project.samples import current_ledger
+from newkind.project.data.samples import current_ledger
+from newkind.project.labelling import sittings
+from newkind.project.labelling.collection import (
+    Advice,
+    Collection,
+    advise,
+    embedded,
+    load_collection,
+)
 from newkind.review.clusters import Clustering, read_clustering
 from newkind.storage import layout
 from newkind.storage.manifests import POOL, read_manifest

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from newkind.errors import NewkindError, suggest
-from newkind.project.collection import embedded_sessions
+from newkind.project.labelling.collection import embedded_sessions
 from newkind.review.clusters import Cluster, as_decided
 from newkind.review.desk import Moment
 from newkind.review.words import Words

@@ -11,7 +11,7 @@ import numpy as np
 from newkind.backbones import checksum
 from newkind.datasets.decisions import CLUSTER
 from newkind.evaluation import share_interval
-from newkind.project.classifier import load_classifier
+from newkind.project.estimators.classifier import load_classifier
 from newkind.review.desk import Moment
 from newkind.storage import layout
 from newkind.storage.manifests import IGNORED, LABELLED, POOL, read_manifest

@@ -15,7 +15,7 @@ from newkind.arrays import blocks
 from newkind.backbones.cache import VectorCache
 from newkind.backbones.identity import Pinned, fingerprint
 from newkind.backbones.provenance import software
-from newkind.project.collection import Collection
+from newkind.project.labelling.collection import Collection
 
 SCALE = 100  # CLIP's own factor from cosines to logits
 FITS = 0.4  # the mean probability, among all names, from which one is worth showing

@@ -5,11 +5,11 @@ import psutil
 from newkind.errors import NewkindError
 from newkind.params.file import PARAMS
 from newkind.params.schema import Params
-from newkind.project.fingerprints import fingerprints
-from newkind.project.hashes import digest_of
-from newkind.project.inputs import Inputs
-from newkind.project.validation import validate
-from newkind.project.workspace import link_inputs, remove_stale_outputs, watch_own_inputs
+from newkind.project.checks.fingerprints import fingerprints
+from newkind.project.checks.validation import validate
+from newkind.project.checks.workspace import link_inputs, remove_stale_outputs, watch_own_inputs
+from newkind.project.data.hashes import digest_of
+from newkind.project.data.inputs import Inputs
 from newkind.storage import layout
 
 

@@ -10,9 +10,9 @@ from sklearn.utils.validation import has_fit_parameter
 from newkind.datasets.groups import sample_groups
 from newkind.discovery import Cluster, Discoverer
 from newkind.params.schema import Params
-from newkind.project.classifier import load_classifier
-from newkind.project.discoverer import new_discoverer
-from newkind.project.samples import final_ledger
+from newkind.project.data.samples import final_ledger
+from newkind.project.estimators.classifier import load_classifier
+from newkind.project.estimators.discoverer import new_discoverer
 from newkind.storage import layout
 from newkind.storage.manifests import DISMISSED, LABELLED, POOL, write_json, write_manifest
 from newkind.storage.selection import FeatureStore

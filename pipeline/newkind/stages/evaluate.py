@@ -11,9 +11,9 @@ from newkind.errors import some
 from newkind.evaluation.cross_validation import ANSWERS, answers, take
 from newkind.evaluation.incremental import session_accuracies
 from newkind.params.schema import Params
-from newkind.project.changes import last_changes
-from newkind.project.classifier import load_classifier
-from newkind.project.trial import Trial, try_classifier
+from newkind.project.estimators.classifier import load_classifier
+from newkind.project.scoring.changes import last_changes
+from newkind.project.scoring.trial import Trial, try_classifier
 from newkind.storage import layout
 from newkind.storage.manifests import (
     LABELLED,

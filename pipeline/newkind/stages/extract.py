@@ -1,7 +1,7 @@
 """Write one view of one session's samples."""
 
 from newkind.params.schema import Params
-from newkind.project.vectors import write_view
+from newkind.project.data.vectors import write_view
 from newkind.storage import layout
 from newkind.storage.manifests import read_manifest
 

@@ -3,7 +3,7 @@
 from newkind.backbones import checksum
 from newkind.learning import accepted
 from newkind.params.schema import Params
-from newkind.project.lessons import learn_session
+from newkind.project.estimators.lessons import learn_session
 from newkind.storage import layout
 from newkind.storage.snapshot import write_snapshot
 

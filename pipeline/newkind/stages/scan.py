@@ -2,7 +2,7 @@
 
 from newkind.datasets.listing import write_listing
 from newkind.params.schema import Params
-from newkind.project.inputs import scan
+from newkind.project.data.inputs import scan
 from newkind.storage import layout
 
 

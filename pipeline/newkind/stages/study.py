@@ -4,8 +4,8 @@ from typing import get_args
 
 from newkind.errors import NewkindError, suggest
 from newkind.params.schema import Params, Study
-from newkind.project.classifier import new_classifier
-from newkind.project.discoverer import new_discoverer
+from newkind.project.estimators.classifier import new_classifier
+from newkind.project.estimators.discoverer import new_discoverer
 from newkind.storage import layout
 from newkind.studies import incremental, novel
 from newkind.studies.benchmark import Benchmark

@@ -14,8 +14,8 @@ from newkind.datasets.listing import COLUMNS, Listing, identify_images, write_li
 from newkind.errors import NewkindError
 from newkind.params.file import load_params, project_lock
 from newkind.params.schema import Params
-from newkind.project.template import TEMPLATE, add_missing_files
-from newkind.project.workspace import own_inputs
+from newkind.project.checks.workspace import own_inputs
+from newkind.project.setup.template import TEMPLATE, add_missing_files
 from newkind.storage import layout
 from newkind.storage.atomic import replacing
 from newkind.storage.manifests import POOL, TEST, read_manifest

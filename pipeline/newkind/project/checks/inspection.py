@@ -18,11 +18,11 @@ from newkind.datasets.readers.tables import check_same_columns, read_table
 from newkind.errors import NewkindError
 from newkind.params.file import load_params
 from newkind.params.schema import Params
-from newkind.project.built_in import prepare
-from newkind.project.inputs import Inputs, scan
-from newkind.project.samples import replay
-from newkind.project.validation import validate
-from newkind.project.vectors import requests
+from newkind.project.checks.validation import validate
+from newkind.project.data.built_in import prepare
+from newkind.project.data.inputs import Inputs, scan
+from newkind.project.data.samples import replay
+from newkind.project.data.vectors import requests
 from newkind.storage import layout
 from newkind.storage.manifests import empty_ledger, sample_names
 

@@ -13,8 +13,8 @@ from newkind.datasets.listing import listed_images
 from newkind.params.extraction import FOLDER
 from newkind.params.schema import Params, TableView
 from newkind.params.sessions import INIT
-from newkind.project.hashes import workspace
-from newkind.project.inputs import is_built_in
+from newkind.project.data.hashes import workspace
+from newkind.project.data.inputs import is_built_in
 from newkind.storage import layout
 from newkind.storage.atomic import replacing
 

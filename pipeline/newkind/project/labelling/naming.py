@@ -9,8 +9,8 @@ from newkind.datasets.decisions import DISMISS, LABEL, apply_decisions, read_dec
 from newkind.datasets.names_file import COLUMNS, read_names
 from newkind.errors import NewkindError
 from newkind.params.file import load_params, project_lock
-from newkind.project.samples import current_ledger
-from newkind.project.sittings import add_sitting, decision_rows, free_name
+from newkind.project.data.samples import current_ledger
+from newkind.project.labelling.sittings import add_sitting, decision_rows, free_name
 from newkind.storage import layout
 from newkind.storage.manifests import POOL, read_json, read_manifest, sample_names
 from newkind.storage.sheets import write_sheet

@@ -6,7 +6,7 @@ from newkind.errors import NewkindError
 from newkind.project.tools import DVC, run_tool
 from newkind.storage.atomic import replacing
 
-TEMPLATE = Path(__file__).parent.parent / "template"
+TEMPLATE = Path(__file__).parents[2] / "template"
 
 
 def init_project(folder: Path) -> None:

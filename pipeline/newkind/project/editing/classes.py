@@ -11,7 +11,7 @@ from newkind.datasets.decisions import DISMISS, LABEL, NOT, read_decisions, writ
 from newkind.errors import NewkindError, suggest
 from newkind.params.file import editing_params, load_params, set_entry
 from newkind.params.sessions import Session
-from newkind.project.inputs import given_labels_of
+from newkind.project.data.inputs import given_labels_of
 from newkind.storage.sheets import tidy
 
 

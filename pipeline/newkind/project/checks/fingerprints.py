@@ -10,9 +10,9 @@ from pathlib import Path
 from newkind.backbones import local_files
 from newkind.datasets.listing import is_table
 from newkind.params.schema import Params, TableView
-from newkind.project.code import code_fingerprint
-from newkind.project.hashes import digest_of
-from newkind.project.inputs import Inputs
+from newkind.project.checks.code import code_fingerprint
+from newkind.project.data.hashes import digest_of
+from newkind.project.data.inputs import Inputs
 from newkind.storage import layout
 
 WHOLE_STAGES = ("init", "prepare", "index", "learn", "discover", "evaluate", "report", "study")

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from newkind.errors import NewkindError
 from newkind.params.file import load_params
-from newkind.project.collection import advise, embedded, load_collection
-from newkind.project.samples import current_ledger
+from newkind.project.data.samples import current_ledger
+from newkind.project.labelling.collection import advise, embedded, load_collection
 from newkind.storage.sheets import write_sheet
 
 

@@ -9,7 +9,7 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
 from newkind.params.schema import Params
-from newkind.project.hashes import digest_of
+from newkind.project.data.hashes import digest_of
 from newkind.storage import layout
 
 # The libraries whose version can change a result, by the name under which they are imported.
@@ -39,8 +39,8 @@ def code_fingerprint(stage: str, params: Params) -> str:
 def imports_of(stage: str, params: Params) -> tuple[dict[str, Path], set[str]]:
     """The files of a stage's modules by name, plug-ins included; and the libraries they use."""
     plugins = {
-        "newkind.project.classifier": params.learn.plugin_module,
-        "newkind.project.discoverer": params.discover.plugin_module,
+        "newkind.project.estimators.classifier": params.learn.plugin_module,
+        "newkind.project.estimators.discoverer": params.discover.plugin_module,
     }
     followed = {"newkind", *(module.partition(".")[0] for module in plugins.values())}
     modules: dict[str, Path] = {}

@@ -2,7 +2,7 @@
 
 from newkind.datasets.benchmarks import published
 from newkind.datasets.benchmarks.digits import write_digits
-from newkind.project.hashes import FileHashes
+from newkind.project.data.hashes import FileHashes
 from newkind.storage import layout
 from newkind.storage.atomic import replacing, replacing_folder
 

@@ -21,8 +21,8 @@ from newkind.datasets.decisions import (
 from newkind.errors import NewkindError, suggest
 from newkind.params.file import editing_params, load_params, project_lock
 from newkind.params.schema import Params
-from newkind.project.samples import current_ledger
-from newkind.project.sessions import append_session, remove_session
+from newkind.project.data.samples import current_ledger
+from newkind.project.editing.sessions import append_session, remove_session
 from newkind.storage import layout
 from newkind.storage.manifests import sample_names
 

@@ -8,9 +8,9 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from newkind.params.file import PARAMS, load_params
-from newkind.project.fingerprints import fingerprints
-from newkind.project.inputs import Inputs
-from newkind.project.workspace import locked_stages
+from newkind.project.checks.fingerprints import fingerprints
+from newkind.project.checks.workspace import locked_stages
+from newkind.project.data.inputs import Inputs
 from newkind.storage import layout
 
 

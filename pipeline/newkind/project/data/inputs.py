@@ -16,7 +16,7 @@ from newkind.datasets.listing import (
 )
 from newkind.params.schema import Params
 from newkind.params.sessions import Session
-from newkind.project.hashes import FileHashes
+from newkind.project.data.hashes import FileHashes
 from newkind.storage import layout
 from newkind.storage.manifests import read_manifest
 

@@ -9,9 +9,9 @@ def validate(params: Params) -> None:
     # Imported here, since they take seconds and most runs have nothing new to validate.
     from newkind.backbones import Embedder
     from newkind.datasets.listing import is_table
-    from newkind.project.archive import check_archives
-    from newkind.project.classifier import new_classifier
-    from newkind.project.discoverer import new_discoverer
+    from newkind.project.editing.archive import check_archives
+    from newkind.project.estimators.classifier import new_classifier
+    from newkind.project.estimators.discoverer import new_discoverer
 
     params.require_sessions()
     if all(session.is_accepted for session in params.sessions.values()):

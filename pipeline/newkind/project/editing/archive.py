@@ -13,10 +13,10 @@ from newkind.datasets.readers.samples import Skip
 from newkind.errors import NewkindError
 from newkind.params.file import editing_params, load_params
 from newkind.params.schema import Params
-from newkind.project.inputs import ARCHIVED_LABELS, Inputs, scan
+from newkind.project.data.inputs import ARCHIVED_LABELS, Inputs, scan
+from newkind.project.data.vectors import copy_vectors, holds_view, write_view
 from newkind.project.root import require_upgraded
 from newkind.project.tools import DVC, run_tool
-from newkind.project.vectors import copy_vectors, holds_view, write_view
 from newkind.storage import layout
 from newkind.storage.atomic import replacing_folder
 from newkind.storage.features import FeatureFile

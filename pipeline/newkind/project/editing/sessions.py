@@ -16,10 +16,10 @@ from newkind.errors import NewkindError
 from newkind.params.file import editing_params, load_params, one_line, set_entry
 from newkind.params.schema import Params
 from newkind.params.sessions import INIT, NAME, Session, check_name
-from newkind.project.inputs import classes_of
-from newkind.project.label_file import images_of, note_corrected_photos
+from newkind.project.data.inputs import classes_of
+from newkind.project.data.samples import known_samples, last_classes
+from newkind.project.editing.label_file import images_of, note_corrected_photos
 from newkind.project.root import project_root
-from newkind.project.samples import known_samples, last_classes
 
 
 def add_session(

@@ -12,8 +12,8 @@ from newkind.datasets.readers.tables import check_same_columns
 from newkind.errors import NewkindError
 from newkind.learning import accepted
 from newkind.params.schema import Params
-from newkind.project.classifier import load_classifier, new_classifier
-from newkind.project.guesses import guess_labels
+from newkind.project.estimators.classifier import load_classifier, new_classifier
+from newkind.project.estimators.guesses import guess_labels
 from newkind.storage import layout
 from newkind.storage.features import FeatureFile
 from newkind.storage.manifests import LABELLED, POOL, read_manifest

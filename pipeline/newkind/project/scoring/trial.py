@@ -12,7 +12,7 @@ from newkind.evaluation.cross_validation import answers, cross_validate, take
 from newkind.evaluation.suspects import find_suspects
 from newkind.learning import accepted
 from newkind.params.schema import Params
-from newkind.project.classifier import new_classifier
+from newkind.project.estimators.classifier import new_classifier
 from newkind.storage import layout
 from newkind.storage.manifests import LABELLED, TEST, read_manifest
 from newkind.storage.selection import FeatureStore

@@ -9,7 +9,7 @@ from newkind.datasets.index import Manifests, index_listing, no_decisions
 from newkind.datasets.listing import Listing, read_listing
 from newkind.params.file import load_params
 from newkind.params.schema import Params
-from newkind.project.inputs import classes_of, scan
+from newkind.project.data.inputs import classes_of, scan
 from newkind.project.root import require_upgraded
 from newkind.storage import layout
 from newkind.storage.manifests import DISMISSED, POOL, empty_ledger, read_manifest, sample_names

@@ -4,7 +4,7 @@ from typing import Any
 
 from newkind.discovery import Discoverer
 from newkind.params.schema import Params
-from newkind.project.methods import build
+from newkind.project.estimators.methods import build
 
 
 def new_discoverer(params: Params) -> Any:

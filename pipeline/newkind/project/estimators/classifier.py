@@ -8,7 +8,7 @@ import h5py
 
 from newkind.learning import IncrementalClassifier
 from newkind.params.schema import Params
-from newkind.project.methods import build, plugin_class
+from newkind.project.estimators.methods import build, plugin_class
 from newkind.storage import layout
 
 

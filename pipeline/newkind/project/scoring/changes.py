@@ -7,8 +7,8 @@ import pandas as pd
 
 from newkind.evaluation.cross_validation import answers, take
 from newkind.params.schema import Params
-from newkind.project.classifier import load_classifier
-from newkind.project.trial import Trial
+from newkind.project.estimators.classifier import load_classifier
+from newkind.project.scoring.trial import Trial
 from newkind.storage import layout
 from newkind.storage.manifests import LABELLED, POOL, read_manifest
 from newkind.storage.selection import FeatureStore

@@ -1,0 +1,1 @@
+"""The commands that change params.yaml: sessions, class names and archives."""

@@ -1,0 +1,1 @@
+"""The classifier and the discoverer that params.yaml describes, and what they are taught."""

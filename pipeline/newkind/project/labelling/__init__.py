@@ -1,0 +1,1 @@
+"""A person's decisions: what to ask about, and how the answers are kept."""

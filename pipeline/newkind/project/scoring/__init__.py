@@ -1,0 +1,1 @@
+"""Measuring a project's classifier and clusters. Nothing else reads the truth."""

@@ -1,0 +1,1 @@
+"""Making a project from the template, and upgrading one that an earlier release made."""
