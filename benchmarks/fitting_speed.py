@@ -15,7 +15,7 @@ import numpy as np
 from incremental import CASES, CLIP, SETTINGS, load, sessions_of
 
 from newkind import IncrementalClassifier
-from newkind.learning.ppca import Bank, Scorer
+from newkind.learning.ppca import PPCAs, Scorer
 from newkind.numerics.device import Device
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "learning"))
@@ -40,10 +40,10 @@ def learnt(model, sessions):
 
 def scoring_share(x, classes, rank):
     """The rate at which rows are scored, over that of one bare product of the same size."""
-    rng, bank = np.random.default_rng(0), Bank.empty(rank, x.shape[1], classes)
-    for part in bank:
+    rng, models = np.random.default_rng(0), PPCAs.empty(rank, x.shape[1], classes)
+    for part in models:
         part[:] = 0.5 + rng.random(part.shape)
-    scorer, rows = Scorer(bank, Device("cpu")), np.arange(len(x))
+    scorer, rows = Scorer(models, Device("cpu")), np.arange(len(x))
     out = np.empty((len(x), classes * (rank + 1)), np.float32)
     product, _ = timed(lambda: np.matmul(x, scorer.stacked.T, out=out))
     return product, timed(lambda: scorer.nearest(x, rows))[0]

@@ -18,10 +18,10 @@ def real_data():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def memo(tmp_path_factory, worker_id):
+def vector_cache(tmp_path_factory, worker_id):
     """One cache folder for the whole run, so that tests neither read nor fill the user's."""
     with pytest.MonkeyPatch.context() as patch:
         base = tmp_path_factory.getbasetemp()
-        folder = (base if worker_id == "master" else base.parent) / "memo"  # workers share it
+        folder = (base if worker_id == "master" else base.parent) / "cache"  # workers share it
         patch.setenv("NEWKIND_CACHE", str(folder))
         yield folder

@@ -39,13 +39,13 @@ def test_a_snapshot_gives_its_recorded_answers_also_when_saved_again(name, views
 @pytest.mark.parametrize("name", SNAPSHOTS)
 def test_a_snapshot_takes_further_sessions_and_its_classes_stay_frozen(name, views):
     model, truth = IncrementalClassifier.load(RELEASED / f"{name}.h5"), ANSWERS["truth"]
-    old, means = model.classes_, model.state_.bank.means
+    old, means = model.classes_, model.state_.models.means
     before = np.mean((ANSWERS[f"{name}_best"] == truth)[np.isin(truth, old)])
     for part in slice(0, 60), slice(60, 150):
         y = np.where(np.isin(truth[part], ["owl", "fox"]), truth[part], "")
         model.add_session({view: x[part] for view, x in views.items()}, y)
     assert list(model.unused_labels_) == (["fox"] if model.remembers else ["fox", "owl"])
-    np.testing.assert_array_equal(model.state_.bank.means[np.isin(model.classes_, old)], means)
+    np.testing.assert_array_equal(model.state_.models.means[np.isin(model.classes_, old)], means)
     right, owls = model.predict(views) == truth, (truth == "owl") & (np.arange(240) >= 150)
     assert right[np.isin(truth, old)].mean() > before - 0.05
     # On a pool this mixed, 0.1.0's kppca gets the same 2 of 13.

@@ -71,7 +71,7 @@ def test_a_rejected_pool_row_does_not_join_the_class(model, world):
     rejected = [(row, 0) for row in pool]
     ranks = [
         np.count_nonzero(
-            model.fit(x, y, ids=ids, rejected=said).state_.bank.loadings[0].any(axis=1)
+            model.fit(x, y, ids=ids, rejected=said).state_.models.loadings[0].any(axis=1)
         )
         for said in ([], rejected)
     ]

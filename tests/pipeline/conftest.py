@@ -15,12 +15,12 @@ def digits(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def finished(tmp_path_factory, digits, memo):
+def finished(tmp_path_factory, digits, vector_cache):
     """A project after `dvc repro`, with both default backbones. Tests only read it.
 
     The second session's pool also holds sixes and sevens, which nobody labels.
     """
-    project = Project.new(tmp_path_factory.mktemp("finished"), memo)
+    project = Project.new(tmp_path_factory.mktemp("finished"), vector_cache)
     for digit in "012":
         place(digits / "train" / digit, project / "photos/base/train" / NAMES[digit], slice(16))
         place(digits / "test" / digit, project / "photos/base/test" / NAMES[digit], slice(4))

@@ -13,11 +13,11 @@ from newkind.params.file import editing_params
 
 
 class Project:
-    def __init__(self, root, memo):
+    def __init__(self, root, vector_cache):
         self.root = Path(root)
         self.env = {
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-            "NEWKIND_CACHE": str(memo),
+            "NEWKIND_CACHE": str(vector_cache),
             "DVC_SITE_CACHE_DIR": str(self.root.with_name(f"{self.root.name}-dvc")),
             "GIT_CONFIG_GLOBAL": os.devnull,
             **{f"GIT_{who}_NAME": "test" for who in ("AUTHOR", "COMMITTER")},
@@ -25,9 +25,9 @@ class Project:
         }
 
     @classmethod
-    def new(cls, root, memo):
+    def new(cls, root, vector_cache):
         root.mkdir(exist_ok=True)
-        project = cls(root, memo)
+        project = cls(root, vector_cache)
         project.run("newkind", "init", ".")
         return project
 

@@ -7,10 +7,10 @@ from projects import Project, place
 from newkind.params.file import load_params
 
 
-def test_init_keeps_what_the_folder_holds(tmp_path, memo):
+def test_init_keeps_what_the_folder_holds(tmp_path, vector_cache):
     (tmp_path / "p").mkdir()
     (tmp_path / "p/.gitignore").write_text("mine")
-    project = Project.new(tmp_path / "p", memo)
+    project = Project.new(tmp_path / "p", vector_cache)
     assert (project / ".gitignore").read_text().startswith("mine\n")
     assert "newkind add-session" in project.run("dvc", "repro", fails=True)
     assert "already has" in project.run("newkind", "init", ".", fails=True)
@@ -88,13 +88,13 @@ def test_embed_gives_the_pipelines_vectors(project):
         np.testing.assert_array_equal(ours["features"][0], all_["features"][row])
 
 
-def test_tables_run_alone_with_third_party_methods(tmp_path, memo):
+def test_tables_run_alone_with_third_party_methods(tmp_path, vector_cache):
     rng = np.random.default_rng(0)
     y = np.repeat(np.arange(6), 40)
     views = {
         name: 3 * rng.normal(size=(6, 8))[y] + rng.normal(size=(240, 8)) for name in ("rna", "1 b")
     }
-    project = Project.new(tmp_path / "tables", memo)
+    project = Project.new(tmp_path / "tables", vector_cache)
     np.savez(project / "omics.npz", y=y, **views)
     (project / "pipeline/mine.py").write_text(
         "import newkind\n"

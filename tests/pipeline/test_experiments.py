@@ -7,9 +7,9 @@ from projects import Project, place
 
 
 @pytest.fixture(scope="module")
-def survey(tmp_path_factory, digits, memo):
+def survey(tmp_path_factory, digits, vector_cache):
     home = tmp_path_factory.mktemp("experiments")
-    project = Project.new(home / "survey", memo)
+    project = Project.new(home / "survey", vector_cache)
     for digit, folder in {
         "0": "survey/photos/first",
         "1": "survey/photos/first",

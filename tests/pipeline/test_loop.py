@@ -74,10 +74,10 @@ def test_dismissed_images_stay_away_and_a_learnt_name_refits_its_class(project):
     assert remaining.isdisjoint(row["id"] for row in rows)
 
 
-def test_a_refit_keeps_what_the_class_learnt_from_pools(tmp_path, memo):
+def test_a_refit_keeps_what_the_class_learnt_from_pools(tmp_path, vector_cache):
     rng = np.random.default_rng(0)
     means = 2 * rng.normal(size=(3, 16))
-    project = Project.new(tmp_path / "tables", memo)
+    project = Project.new(tmp_path / "tables", vector_cache)
     y = np.repeat(np.arange(3), 50)
     x = means[y] + rng.normal(size=(150, 16))
     np.savez(project / "a.npz", x=x, y=np.where(np.arange(150) < 103, y, -1))
@@ -101,9 +101,9 @@ def grocery(real_data, tmp_path_factory):
     return photos, order[:15], order[15:]
 
 
-def test_grocery_loop(grocery, tmp_path, memo):
+def test_grocery_loop(grocery, tmp_path, vector_cache):
     photos, labelled, novel = grocery
-    project = Project.new(tmp_path / "shop", memo)
+    project = Project.new(tmp_path / "shop", vector_cache)
     for name in labelled:
         place(photos / "train" / name, project / "photos/first" / name)
     for name in novel:
@@ -122,9 +122,9 @@ def test_grocery_loop(grocery, tmp_path, memo):
     assert after >= 85
 
 
-def test_grocery_over_two_labelled_sessions(grocery, tmp_path, memo):
+def test_grocery_over_two_labelled_sessions(grocery, tmp_path, vector_cache):
     photos, *sessions = grocery
-    project = Project.new(tmp_path / "shop", memo)
+    project = Project.new(tmp_path / "shop", vector_cache)
     for session, classes in zip(("first", "second"), sessions, strict=True):
         for name in classes:
             place(photos / "train" / name, project / "photos" / session / name)

@@ -58,7 +58,7 @@ def test_frozen_classes_keep_their_bits_and_no_snapshot_repeats_vectors(project)
     )
     earlier = np.isin(more.classes_, base.classes_)
     assert 0 < earlier.sum() < len(earlier)
-    for before, after in zip(base.state_.bank, more.state_.bank, strict=True):
+    for before, after in zip(base.state_.models, more.state_.models, strict=True):
         assert before.tobytes() == after[earlier].tobytes()
 
 
@@ -120,8 +120,8 @@ def test_an_upgrade_reruns_the_stages_whose_code_changed(project, tmp_path):
     assert project.repro() == ({"report"}, 0)
 
 
-def test_dvc_status_is_clean_in_the_checkout(tmp_path, memo):
-    checkout, copy = Path(__file__).parents[2], Project.new(tmp_path / "checkout", memo)
+def test_dvc_status_is_clean_in_the_checkout(tmp_path, vector_cache):
+    checkout, copy = Path(__file__).parents[2], Project.new(tmp_path / "checkout", vector_cache)
     shutil.copytree(checkout / "pipeline", copy / "pipeline", dirs_exist_ok=True)
     for name in ("dvc.yaml", "params.yaml", "constraints.txt"):
         shutil.copy(checkout / name, copy.root)

@@ -1,4 +1,4 @@
-"""An owner pushes; a colleague with no images and an empty memo pulls."""
+"""An owner pushes; a colleague with no images and an empty cache pulls."""
 
 import os
 

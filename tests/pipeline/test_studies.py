@@ -52,8 +52,8 @@ def test_each_study_solves_an_easy_benchmark(here, name):
     assert Path("reports/studies", name, "plot.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_a_preset_and_dvc_repro_make_the_papers_table(tmp_path, memo):
-    project = Project.new(tmp_path / "p", memo)
+def test_a_preset_and_dvc_repro_make_the_papers_table(tmp_path, vector_cache):
+    project = Project.new(tmp_path / "p", vector_cache)
     project.run("newkind", "preset", "cora", "--data", blobs(project / "t.npz", 7, False))
     project.repro()
     assert project.metrics["discovery"]["novel_classes"] == 4

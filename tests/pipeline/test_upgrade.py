@@ -18,8 +18,8 @@ OWN = """
 
 
 @pytest.fixture
-def released(tmp_path, memo):
-    project = Project.new(tmp_path / "project", memo)
+def released(tmp_path, vector_cache):
+    project = Project.new(tmp_path / "project", vector_cache)
     with tarfile.open(Path(__file__).with_name("released-0.1.0.tar.gz")) as archive:
         for entry in filter(tarfile.TarInfo.isfile, archive):
             (project / entry.name).parent.mkdir(parents=True, exist_ok=True)

@@ -45,8 +45,8 @@ def answers(project, folder):
     return {digit: guess for (digit, guess), _ in reversed(votes.most_common())}
 
 
-def test_a_year(tmp_path, digits, memo):
-    project = Project.new(tmp_path / "survey", memo)
+def test_a_year(tmp_path, digits, vector_cache):
+    project = Project.new(tmp_path / "survey", vector_cache)
     survey, run = Survey(project, digits), project.run
     project.set("views", ["resnet18"])
     for digit in "01467":
@@ -108,7 +108,7 @@ def test_a_year(tmp_path, digits, memo):
     project.commit()
     run("dvc", "push")
     run("git", "clone", "--quiet", ".", tmp_path / "clone")
-    colleague = Project(tmp_path / "clone", memo)
+    colleague = Project(tmp_path / "clone", vector_cache)
     colleague.run("dvc", "pull")
     colleague.run("newkind", "rename-class", "seven", "sieben")
     stale = colleague.run("newkind", "predict", "../new", "--out", "answers.csv")

@@ -14,7 +14,7 @@ from newkind.arrays import blocks, read_rows
 from newkind.numerics.device import CPU
 from newkind.numerics.pca import leading_components
 from newkind.numerics.scaling import common_scale
-from newkind.numerics.whitening import whitening
+from newkind.numerics.whitening import fit_whitener
 
 DIMENSIONS = 128  # for each view
 SAMPLE = 4000  # rows from which axes, means and the whitener are estimated
@@ -62,7 +62,7 @@ def fit_sketch(points: np.ndarray, codes: np.ndarray) -> Sketch:
         similarities = rows @ _centres(rows, known, guessed, size).T
         guessed = np.where(known >= 0, known, similarities.argmax(axis=1))
         residuals = x - _means(x, guessed, size)[guessed]
-        sphere = whitening(sample_of(residuals, SAMPLE), SHRINKAGE, CPU)
+        sphere = fit_whitener(sample_of(residuals, SAMPLE), SHRINKAGE, CPU)
         rows = normalize(sphere.whiten(x, CPU))
     means = _centres(rows, known, guessed, size)
     rows = normalize(sphere.whiten(points, CPU), copy=False)

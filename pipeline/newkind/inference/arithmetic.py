@@ -23,13 +23,17 @@ def add_classifier(
     """Add `assess` and `predict_proba` on each view's (1, d) vector, and give the outputs."""
     state, pieces = classifier.state_, []
     space, calibration, background = state.space, state.calibration, state.background
-    for v, (view, columns) in enumerate(zip(classifier.view_names_, space.columns, strict=True)):
-        x = columns(Traced(graph, vectors[view], np.ones((1, len(columns.centre)))), _IN_PLACE)
-        for sphere in space.spheres[v : v + 1]:
-            x = sphere.polar(sphere.whiten(x, _IN_PLACE), _IN_PLACE, float(space.weights[v]) ** 0.5)
+    for v, (view, scaler) in enumerate(zip(classifier.view_names_, space.scalers, strict=True)):
+        x = scaler(Traced(graph, vectors[view], np.ones((1, len(scaler.centre)))), _IN_PLACE)
+        for whitener in space.whiteners[v : v + 1]:
+            x = whitener.polar(
+                whitener.whiten(x, _IN_PLACE), _IN_PLACE, float(space.weights[v]) ** 0.5
+            )
         pieces.append(x)
     row = np.concatenate(pieces, axis=1)
-    scores, others = (Scorer(bank, _IN_PLACE)(row) for bank in (state.bank, background.bank))
+    scores, others = (
+        Scorer(models, _IN_PLACE)(row) for models in (state.models, background.models)
+    )
     levels: Any = Traced.constant(graph, calibration.levels)
     slopes: Any = Traced.constant(graph, background.slopes)
     score = novelty.unknown_scores(scores, levels, others, slopes)[0]

@@ -11,9 +11,9 @@ from newkind.arrays import aligned, as_labels, as_views, blocks
 from newkind.errors import NewkindError
 from newkind.learning import adaptive, kppca, novelty, schema
 from newkind.learning.calibration import probabilities
-from newkind.learning.inputs import column_names, matched
+from newkind.learning.inputs import column_names, in_learnt_order
 from newkind.learning.memory import Memory, hashed
-from newkind.learning.ppca import Bank, Scorer
+from newkind.learning.ppca import PPCAs, Scorer
 from newkind.learning.session import name_vectors, prepare
 from newkind.learning.settings import Settings
 from newkind.learning.space import count_rows, gather
@@ -151,7 +151,7 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
                     )
         views, (y, ids, groups) = aligned(views, y, ids, groups)
         headings = self._headings if state else column_names(views)
-        views = self._matched(views) if state else as_views(views)
+        views = self._as_learnt(views) if state else as_views(views)
         session = prepare(
             views,
             y,
@@ -196,7 +196,7 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
     def threshold_(self) -> float:
         """The unknown score above which a row is flagged. It follows `keep` without refitting."""
         state, keep = self.state_, self.check_params().keep
-        return novelty.threshold(state.calibration, state.background.bank.size, keep)
+        return novelty.threshold(state.calibration, state.background.models.size, keep)
 
     @property
     def state_(self) -> State:
@@ -206,16 +206,16 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
 
     def transform(self, views: Any) -> np.ndarray:
         """(n, d) rows in the space in which the classes are modelled."""
-        views = self._matched(views)
+        views = self._as_learnt(views)
         return self._state.space.embed_all(views, Device(self.check_params().device))
 
     def assess(self, views: Any) -> Assessment:
         """Best class, confidence, unknown score and flag, in one pass and little memory."""
-        views = self._matched(views)
-        n_rows, (_, bank, calibration, background, _) = count_rows(views), self._state
+        views = self._as_learnt(views)
+        n_rows, (_, models, calibration, background, _) = count_rows(views), self._state
         best, (confidence, unknown) = np.empty(n_rows, int), np.empty((2, n_rows))
         temperature, levels = calibration.temperature(), calibration.levels
-        for part, (scores, others) in self._scores(views, bank, background.bank):
+        for part, (scores, others) in self._scores(views, models, background.models):
             best[part] = scores.argmin(axis=1)
             confidence[part] = probabilities(scores, temperature).max(axis=1)
             unknown[part] = novelty.unknown_scores(scores, levels, others, background.slopes)
@@ -228,10 +228,10 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, views: Any) -> np.ndarray:
         """Calibrated probabilities of `classes_`, given that a row is one of them."""
-        views = self._matched(views)
+        views = self._as_learnt(views)
         temperature = self._state.calibration.temperature()
         result = np.empty((count_rows(views), len(self.classes_)))
-        for part, (scores,) in self._scores(views, self._state.bank):
+        for part, (scores,) in self._scores(views, self._state.models):
             result[part] = probabilities(scores.astype(np.float64), temperature)
         return result
 
@@ -273,7 +273,7 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
 
     def recall(self, views: Any, ids: Any) -> Self:
         """Take back the vectors that `save(vectors=False)` left out, from rows that hold them."""
-        views, keys, wanted = self._matched(views), hashed(ids), self._memory.keys
+        views, keys, wanted = self._as_learnt(views), hashed(ids), self._memory.keys
         if len(keys) != count_rows(views) or not np.isin(wanted, keys).all():
             raise NewkindError(
                 "Some remembered rows are not among these ids. Pass the rows of all earlier "
@@ -309,16 +309,18 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
             raise NotLearntError("The classifier knows no class yet. Call add_session first.")
         return self.view_names_
 
-    def _matched(self, views: Any) -> dict[str, Any]:
+    def _as_learnt(self, views: Any) -> dict[str, Any]:
         names = self._view_names()
-        widths = [len(columns.centre) for columns in self._state.space.columns]
-        return matched(aligned(views)[0], dict(zip(names, widths, strict=True)), self._headings)
+        widths = [len(scaler.centre) for scaler in self._state.space.scalers]
+        return in_learnt_order(
+            aligned(views)[0], dict(zip(names, widths, strict=True)), self._headings
+        )
 
     def _scores(
-        self, views: dict[str, Any], *banks: Bank
+        self, views: dict[str, Any], *stacks: PPCAs
     ) -> Iterator[tuple[slice, list[np.ndarray]]]:
         device = Device(self.check_params().device)
-        scorers = [Scorer(bank, device) for bank in banks]
+        scorers = [Scorer(models, device) for models in stacks]
         for part in blocks(count_rows(views), scorers[0].block_rows):
             rows = self._state.space.embed(views, part, device)
             yield part, [scorer(rows) for scorer in scorers]

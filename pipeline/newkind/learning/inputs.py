@@ -23,7 +23,9 @@ def column_names(views: Any) -> dict[str, list[str]]:
     return {view: names for view, names in headings.items() if set(map(type, names)) == {str}}
 
 
-def matched(views: Any, widths: dict[str, int], headings: dict[str, list[str]]) -> dict[str, Any]:
+def in_learnt_order(
+    views: Any, widths: dict[str, int], headings: dict[str, list[str]]
+) -> dict[str, Any]:
     """Views and columns in the first session's order: by name if they have names."""
     given = named_views(views)
     if not isinstance(views, Mapping) and len(given) == len(widths):

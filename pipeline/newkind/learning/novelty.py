@@ -6,7 +6,7 @@ import numpy as np
 
 from newkind.learning import tuned
 from newkind.learning.calibration import Calibration
-from newkind.learning.ppca import Bank
+from newkind.learning.ppca import PPCAs
 
 NEVER = 1e30  # the threshold while no row could be held out; finite, so that JSON can hold it
 
@@ -14,16 +14,16 @@ NEVER = 1e30  # the threshold while no row could be held out; finite, so that JS
 class Background(NamedTuple):
     """Components for the clusters of unlabelled rows that belong to no class."""
 
-    bank: Bank
+    models: PPCAs
     slopes: np.ndarray  # (B,) the unknown score that each adds, per unit by which it fits better
     frozen: np.ndarray  # (B,) whether those rows are forgotten, so that it cannot be found again
 
     @classmethod
     def empty(cls, width: int) -> "Background":
-        return cls(Bank.empty(0, width), np.zeros(0, np.float32), np.zeros(0, bool))
+        return cls(PPCAs.empty(0, width), np.zeros(0, np.float32), np.zeros(0, bool))
 
     def take(self, index: np.ndarray) -> "Background":
-        return Background(self.bank.take(index), self.slopes[index], self.frozen[index])
+        return Background(self.models.take(index), self.slopes[index], self.frozen[index])
 
 
 def unknown_scores(

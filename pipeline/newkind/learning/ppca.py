@@ -1,4 +1,4 @@
-"""A bank of probabilistic PCA models, and the scores of rows under them."""
+"""Probabilistic PCA models, stacked, and the scores of rows under them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from newkind.numerics.device import Array, Device
 PRODUCT_CELLS = 2**22  # the most numbers that one block's matrix product may hold
 
 
-class Bank(NamedTuple):
+class PPCAs(NamedTuple):
     """K models. A row's score is (|x - mean|^2 - |loadings (x - mean)|^2) / noise + offset."""
 
     means: np.ndarray  # (K, d)
@@ -20,7 +20,7 @@ class Bank(NamedTuple):
     offsets: np.ndarray  # (K,)
 
     @classmethod
-    def empty(cls, rank: int, width: int, size: int = 0) -> "Bank":
+    def empty(cls, rank: int, width: int, size: int = 0) -> "PPCAs":
         shapes = (size, width), (size, rank, width), (size,), (size,)
         return cls(*(np.zeros(shape, np.float32) for shape in shapes))
 
@@ -28,42 +28,42 @@ class Bank(NamedTuple):
     def size(self) -> int:
         return len(self.means)
 
-    def take(self, index: np.ndarray | slice | list[int]) -> "Bank":
-        return Bank(*(part[index] for part in self))
+    def take(self, index: np.ndarray | slice | list[int]) -> "PPCAs":
+        return PPCAs(*(part[index] for part in self))
 
 
-def joined(banks: Sequence[Bank]) -> Bank:
-    """One bank of all these models, at the highest rank among them."""
-    rank = max(bank.loadings.shape[1] for bank in banks)
-    gaps = [((0, 0), (0, rank - bank.loadings.shape[1]), (0, 0)) for bank in banks]
-    banks = [b._replace(loadings=np.pad(b.loadings, g)) for b, g in zip(banks, gaps, strict=True)]
-    return Bank(*(np.concatenate(parts) for parts in zip(*banks, strict=True)))
+def joined(stacks: Sequence[PPCAs]) -> PPCAs:
+    """All these models in one stack, at the highest rank among them."""
+    rank = max(models.loadings.shape[1] for models in stacks)
+    gaps = [((0, 0), (0, rank - models.loadings.shape[1]), (0, 0)) for models in stacks]
+    stacks = [b._replace(loadings=np.pad(b.loadings, g)) for b, g in zip(stacks, gaps, strict=True)]
+    return PPCAs(*(np.concatenate(parts) for parts in zip(*stacks, strict=True)))
 
 
 def model(
     mean: np.ndarray, variances: np.ndarray, axes: np.ndarray, noise: float, rank: int
-) -> Bank:
-    """Equation (3) as a bank of one, its axes scaled as u(x) of equation (7) needs them."""
-    bank = Bank.empty(rank, len(mean), size=1)
+) -> PPCAs:
+    """Equation (3) as a stack of one, its axes scaled as u(x) of equation (7) needs them."""
+    models = PPCAs.empty(rank, len(mean), size=1)
     variances, axes = variances[:rank], axes[:rank]
-    bank.means[0], bank.noise[0] = mean, noise
-    bank.loadings[0, : len(axes)] = np.sqrt(variances / (variances + noise))[:, None] * axes
-    return bank
+    models.means[0], models.noise[0] = mean, noise
+    models.loadings[0, : len(axes)] = np.sqrt(variances / (variances + noise))[:, None] * axes
+    return models
 
 
 class Scorer:
-    """Equation (7) for a whole bank, as one product against the stacked means and loadings."""
+    """Equation (7) for all models, as one product against their stacked means and loadings."""
 
-    def __init__(self, bank: Bank, device: Device) -> None:
+    def __init__(self, models: PPCAs, device: Device) -> None:
         self.device = device
-        loadings = bank.loadings.transpose(1, 0, 2)
+        loadings = models.loadings.transpose(1, 0, 2)
         loadings = loadings[: np.count_nonzero(loadings.any(axis=(1, 2)))]  # few rows, few axes
         self.rank, self.size, width = loadings.shape
-        stacked = np.concatenate([bank.means[None], loadings])
-        centres = np.vecdot(stacked, bank.means)  # (1 + q, K)
+        stacked = np.concatenate([models.means[None], loadings])
+        centres = np.vecdot(stacked, models.means)  # (1 + q, K)
         self.stacked = device.put(stacked.reshape(-1, width))
         self.lengths, self.centres = device.put(centres[0]), device.put(centres[1:])
-        self.noise, self.offsets = device.put(bank.noise), device.put(bank.offsets)
+        self.noise, self.offsets = device.put(models.noise), device.put(models.offsets)
         self.block_rows = int(np.clip(PRODUCT_CELLS // max(centres.size, 1), 512, 1024))
 
     def __call__(self, x: Array) -> np.ndarray:
@@ -85,7 +85,7 @@ class Scorer:
         return scores
 
     def nearest(self, rows: np.ndarray, index: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Equation (8): each row's best model and its score, infinite for an empty bank."""
+        """Equation (8): each row's best model and its score, infinite if there is none."""
         best, lowest = np.zeros(len(index), int), np.full(len(index), np.inf, np.float32)
         for part in blocks(len(index) if self.size else 0, self.block_rows):
             scores = self(self.device.put(rows[index[part]]))

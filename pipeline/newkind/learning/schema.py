@@ -7,24 +7,24 @@ import numpy as np
 from newkind.learning.calibration import Calibration
 from newkind.learning.memory import Memory
 from newkind.learning.novelty import Background, threshold
-from newkind.learning.ppca import Bank
+from newkind.learning.ppca import PPCAs
 from newkind.learning.space import Space
 from newkind.learning.state import State
-from newkind.numerics.scaling import Columns
-from newkind.numerics.whitening import Sphere
+from newkind.numerics.scaling import Scaler
+from newkind.numerics.whitening import Whitener
 
 Arrays = dict[str, np.ndarray]
 
 # For each kind of record, the stored name of each of its fields.
 SCHEMA: dict[Any, dict[str, str]] = {
-    Columns: {"centre": "centre", "scale": "scale", "rooted": "square_root"},
-    Sphere: {
+    Scaler: {"centre": "centre", "scale": "scale", "rooted": "square_root"},
+    Whitener: {
         "left": "whitener_left",
         "right": "whitener_right",
         "radius": "radius",
         "radius_gain": "radius_gain",
     },
-    Bank: {"means": "means", "loadings": "loadings", "noise": "noise", "offsets": "offsets"},
+    PPCAs: {"means": "means", "loadings": "loadings", "noise": "noise", "offsets": "offsets"},
     Calibration: {"levels": "levels", "scores": "held_out_scores", "losses": "temperature_losses"},
     Background: {"slopes": "slopes", "frozen": "frozen"},
     Memory: {
@@ -41,10 +41,10 @@ SCHEMA: dict[Any, dict[str, str]] = {
 def to_arrays(state: State, memory: Memory, names: tuple[np.ndarray, ...]) -> Arrays:
     space, background = state.space, state.background
     arrays = {"view_weights": space.weights, "spread": np.asarray(state.spread)}
-    arrays |= _stored("classes", state.bank, state.calibration) | _stored("memory", memory)
-    arrays |= _stored("background", background.bank, background)
-    for v, columns in enumerate(space.columns):
-        arrays |= _stored(f"view{v}", columns, *space.spheres[v : v + 1])
+    arrays |= _stored("classes", state.models, state.calibration) | _stored("memory", memory)
+    arrays |= _stored("background", background.models, background)
+    for v, scaler in enumerate(space.scalers):
+        arrays |= _stored(f"view{v}", scaler, *space.whiteners[v : v + 1])
         arrays[f"view{v}.class_names"] = names[v]
     return arrays | {f"view{v}.memory": x for v, x in enumerate(memory.views.values())}
 
@@ -56,12 +56,12 @@ def from_arrays(arrays: Arrays, views: list[str]) -> tuple[State, Memory, tuple[
 
     prefixes = [f"view{v}" for v in range(len(views))]
     space = Space(
-        tuple(read(Columns, prefix) for prefix in prefixes),
-        tuple(read(Sphere, prefix) for prefix in prefixes if "view0.radius" in arrays),
+        tuple(read(Scaler, prefix) for prefix in prefixes),
+        tuple(read(Whitener, prefix) for prefix in prefixes if "view0.radius" in arrays),
         arrays["view_weights"],
     )
-    background = read(Background, "background", bank=read(Bank, "background"))
-    classes = read(Bank, "classes"), read(Calibration, "classes")
+    background = read(Background, "background", models=read(PPCAs, "background"))
+    classes = read(PPCAs, "classes"), read(Calibration, "classes")
     pairs = zip(views, prefixes, strict=True) if "view0.memory" in arrays else ()
     return (
         State(space, *classes, background, float(arrays["spread"])),

@@ -13,7 +13,7 @@ from newkind.learning.space import Stacked, count_rows
 POOL, UNUSED = -1, -2  # the codes of rows that belong to no class being fitted
 
 
-class Session(NamedTuple):
+class SessionData(NamedTuple):
     """All the rows in hand: the remembered ones, then the session's own."""
 
     rows: Memory  # its codes are places in `classes`
@@ -71,7 +71,7 @@ def prepare(
     rejected: Iterable[tuple[Any, Any]],
     forget: Iterable[Any],
     crops_by_group: bool,
-) -> Session:
+) -> SessionData:
     """The earlier classes that have no label in `memory` are frozen, unless `refit` names them."""
     n_rows = count_rows(views)
     present, codes = as_labels(y, n_rows)
@@ -126,7 +126,7 @@ def prepare(
         renumbered[pairs[:, 1].astype(int)],
     )
     before = {name: k for k, name in enumerate(known)}
-    return Session(
+    return SessionData(
         rows,
         [names[k] for k in remain],
         np.array([before.get(names[k], -1) for k in remain]),
@@ -198,7 +198,7 @@ def _originals(image: np.ndarray | None, codes: np.ndarray, unique: bool) -> np.
 def name_vectors(
     name_features: Mapping[str, Mapping[Any, Any]],
     earlier: tuple[np.ndarray, ...],
-    session: Session,
+    session: SessionData,
 ) -> tuple[np.ndarray, ...]:
     """Per view, (K, d) text vectors of the classes: as now given, as given earlier, or zeros."""
     views = session.rows.views

@@ -7,28 +7,30 @@ import numpy as np
 
 from newkind.arrays import blocks, read_rows
 from newkind.numerics.device import Array, Device
-from newkind.numerics.scaling import Columns, column_moments
-from newkind.numerics.whitening import Sphere
+from newkind.numerics.scaling import Scaler, column_moments
+from newkind.numerics.whitening import Whitener
 
 MEMORY_BYTES = 2**31  # a session's rows go to a temporary file when they would take more
 
 
 class Space(NamedTuple):
-    columns: tuple[Columns, ...]  # one per view
-    spheres: tuple[Sphere, ...]  # one per view, or none
+    scalers: tuple[Scaler, ...]  # one per view
+    whiteners: tuple[Whitener, ...]  # one per view, or none
     weights: np.ndarray  # each view's share of the squared distance
 
     @property
     def width(self) -> int:
-        return sum(len(view.centre) for view in self.columns) + len(self.spheres)
+        return sum(len(view.centre) for view in self.scalers) + len(self.whiteners)
 
     def embed(self, views: dict[str, Any], part: slice, device: Device) -> Array:
         pieces = []
         for v, (name, view) in enumerate(views.items()):
-            x = self.columns[v](device.put(read_rows(name, view, part)), device)
-            if self.spheres:
-                sphere = self.spheres[v]
-                x = sphere.polar(sphere.whiten(x, device), device, float(self.weights[v]) ** 0.5)
+            x = self.scalers[v](device.put(read_rows(name, view, part)), device)
+            if self.whiteners:
+                whitener = self.whiteners[v]
+                x = whitener.polar(
+                    whitener.whiten(x, device), device, float(self.weights[v]) ** 0.5
+                )
             pieces.append(x)
         return device.xp.concat(pieces, axis=1) if len(pieces) > 1 else pieces[0]
 
@@ -78,13 +80,13 @@ def gather(name: str, view: Any, index: np.ndarray) -> np.ndarray:
 def standardised(views: dict[str, Any]) -> tuple[Space, np.ndarray]:
     """The space of the k-PPCAs program, z-scores over the square root of d, and the rows in it."""
     widths = np.array([view.shape[1] for view in views.values()])
-    rows, columns = allocate(count_rows(views), widths.sum()), []
+    rows, scalers = allocate(count_rows(views), widths.sum()), []
     for (name, view), own in zip(views.items(), np.split(rows, widths.cumsum(), 1), strict=False):
         for part in blocks(len(rows)):
             own[part] = read_rows(name, view, part)
         mean, spread = column_moments(own)
         scale = 1 / (np.where(spread > 0, spread, 1) * np.sqrt(widths.sum()))
-        columns.append(Columns(mean.astype(np.float32), scale.astype(np.float32)))
-        own -= columns[-1].centre
-        own *= columns[-1].scale
-    return Space(tuple(columns), (), widths / widths.sum()), rows
+        scalers.append(Scaler(mean.astype(np.float32), scale.astype(np.float32)))
+        own -= scalers[-1].centre
+        own *= scalers[-1].scale
+    return Space(tuple(scalers), (), widths / widths.sum()), rows

@@ -10,7 +10,7 @@ from newkind.numerics.device import Array, Device
 CACHE_ROWS = 512  # a block that stays in the processor's cache through several steps
 
 
-class Columns(NamedTuple):
+class Scaler(NamedTuple):
     """Puts one view's columns on a common scale."""
 
     centre: np.ndarray
@@ -37,7 +37,7 @@ def column_moments(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return origin + shift, np.sqrt(np.maximum(second / len(rows) - shift**2, 0))
 
 
-def common_scale(x: np.ndarray) -> Columns:
+def common_scale(x: np.ndarray) -> Scaler:
     rooted = bool(x.min() >= 0)
     centre, spread = column_moments(np.sqrt(x) if rooted else x)
     varies = spread > 0
@@ -49,4 +49,4 @@ def common_scale(x: np.ndarray) -> Columns:
         spread = np.where(varies, np.maximum(spread, typical * np.exp(-2 * logs.var())), typical)
     else:
         spread[:] = np.abs(centre).max() or 1
-    return Columns(centre.astype(np.float32), (1 / spread).astype(np.float32), rooted)
+    return Scaler(centre.astype(np.float32), (1 / spread).astype(np.float32), rooted)

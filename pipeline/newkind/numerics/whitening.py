@@ -14,7 +14,7 @@ def roundness(width: int) -> float:
     return 1 / (1 + (FLAT_WIDTH / width) ** 2)
 
 
-class Sphere(NamedTuple):
+class Whitener(NamedTuple):
     """The whitener is `left`, or the identity plus `left @ right` where that is smaller."""
 
     left: np.ndarray
@@ -35,7 +35,7 @@ class Sphere(NamedTuple):
         last = xp.log(radii / self.radius) * (gain * self.radius_gain)
         return xp.concat([whitened * (gain / radii), last], axis=1)
 
-    def stretched(self, means: np.ndarray, gain: float) -> "Sphere":
+    def stretched(self, means: np.ndarray, gain: float) -> "Whitener":
         """With the span of these class means stretched: other classes tend to differ there too."""
         if self.left.shape[0] != self.left.shape[1]:
             return self
@@ -43,16 +43,16 @@ class Sphere(NamedTuple):
         shares = lengths**2 / (lengths**2 + np.mean(lengths**2) / 20 + 1e-12)
         return self._replace(left=self.left + (self.left @ axes.T * (gain * shares)) @ axes)
 
-    def sized(self, whitened: np.ndarray) -> "Sphere":
+    def sized(self, whitened: np.ndarray) -> "Whitener":
         """With the radius of these rows, whose log then varies no more than another column."""
         width = whitened.shape[1]
         radius = float(np.sqrt(np.vecdot(whitened, whitened).mean())) or width**0.5
-        sphere = self._replace(radius=radius, radius_gain=1.0)
-        spread = float(sphere.polar(whitened, Device("cpu"))[:, -1].std())
-        return sphere._replace(radius_gain=1 / max(1, spread * width**0.5))
+        whitener = self._replace(radius=radius, radius_gain=1.0)
+        spread = float(whitener.polar(whitened, Device("cpu"))[:, -1].std())
+        return whitener._replace(radius_gain=1 / max(1, spread * width**0.5))
 
 
-def whitening(residuals: np.ndarray, shrinkage: float, device: Device) -> Sphere:
+def fit_whitener(residuals: np.ndarray, shrinkage: float, device: Device) -> Whitener:
     """(covariance / its mean eigenvalue + shrinkage)^-1/2, scaled to leave unseen axes alone."""
     n, width = residuals.shape
     r = device.put(residuals)
@@ -66,4 +66,4 @@ def whitening(residuals: np.ndarray, shrinkage: float, device: Device) -> Sphere
     if not few:
         left, axes = np.eye(width, dtype=np.float32) + left @ axes, axes[:0]
     # The layout that a snapshot gives back, since it decides how a product is rounded.
-    return Sphere(np.ascontiguousarray(left), np.ascontiguousarray(axes))
+    return Whitener(np.ascontiguousarray(left), np.ascontiguousarray(axes))

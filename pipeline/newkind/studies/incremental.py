@@ -10,12 +10,12 @@ from newkind.errors import NewkindError
 from newkind.evaluation import accuracy
 from newkind.learning import IncrementalClassifier, accepted
 from newkind.studies.benchmark import Benchmark
-from newkind.studies.results import Results
+from newkind.studies.results import StudyTable
 
 FULL = 10**6  # more components than any view has
 
 
-def sessions(benchmark: Benchmark, ours: Any, seeds: int) -> Results:
+def sessions(benchmark: Benchmark, ours: Any, seeds: int) -> StudyTable:
     """Tables 1 to 3: each view alone, then all together, by kppca and the project's method."""
     choices = dict.fromkeys([*((view,) for view in benchmark.views), tuple(benchmark.views)])
     models = {"kppca": _kppca(), getattr(ours, "method", type(ours).__name__): ours}
@@ -24,36 +24,36 @@ def sessions(benchmark: Benchmark, ours: Any, seeds: int) -> Results:
         for views in choices
         for method, model in models.items()
     }
-    return Results("Accuracy after each session", runs)
+    return StudyTable("Accuracy after each session", runs)
 
 
-def kmeans(benchmark: Benchmark, ours: Any, seeds: int) -> Results:
+def kmeans(benchmark: Benchmark, ours: Any, seeds: int) -> StudyTable:
     """Table 4."""
     models = {"k-means": _kppca(q=0), "kppca": _kppca()}
-    return Results(
+    return StudyTable(
         "kppca against k-means", {n: _runs(benchmark, m, seeds) for n, m in models.items()}
     )
 
 
-def components(benchmark: Benchmark, ours: Any, seeds: int) -> Results:
+def components(benchmark: Benchmark, ours: Any, seeds: int) -> StudyTable:
     """Table 5."""
     counts = {f"q = {q}": q for q in (0, 5, 10, 20, 30, 50)} | {"full covariance": FULL}
     runs = {name: _runs(benchmark, _kppca(q=q), seeds) for name, q in counts.items()}
-    return Results("kppca by number of components", runs)
+    return StudyTable("kppca by number of components", runs)
 
 
-def base(benchmark: Benchmark, ours: Any, seeds: int) -> Results:
+def base(benchmark: Benchmark, ours: Any, seeds: int) -> StudyTable:
     """Table 6."""
     shots = {f"{benchmark.protocol.shots}-shot base": benchmark.protocol.shots, "full base": None}
     runs = {name: _runs(benchmark, _kppca(), seeds, base_shots=n) for name, n in shots.items()}
-    return Results("kppca with a few-shot or fully labelled base session", runs)
+    return StudyTable("kppca with a few-shot or fully labelled base session", runs)
 
 
-def tau(benchmark: Benchmark, ours: Any, seeds: int) -> Results:
+def tau(benchmark: Benchmark, ours: Any, seeds: int) -> StudyTable:
     """Table 7."""
     limits = {f"tau = {t}": t for t in (0, 1, 1.64, 1.96, 2.56)} | {"no filter": 1e9}
     runs = {name: _runs(benchmark, _kppca(tau=t), seeds) for name, t in limits.items()}
-    return Results("kppca by extreme-value threshold", runs)
+    return StudyTable("kppca by extreme-value threshold", runs)
 
 
 def _kppca(**params: Any) -> IncrementalClassifier:

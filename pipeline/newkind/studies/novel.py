@@ -9,21 +9,21 @@ from newkind.discovery import Discoverer
 from newkind.errors import NewkindError
 from newkind.evaluation import clustering_scores
 from newkind.studies.benchmark import Benchmark
-from newkind.studies.results import Results
+from newkind.studies.results import StudyTable
 
 MEASURES = {"accuracy": "ACC", "nmi": "NMI", "purity": "purity"}
 LAMBDAS = [f"1e{power}" for power in range(6)]
 
 
-def discovery(benchmark: Benchmark, ours: Any, seeds: int) -> Results:
+def discovery(benchmark: Benchmark, ours: Any, seeds: int) -> StudyTable:
     """Table 2."""
     models = {"iicmvncd": _iicmvncd(), getattr(ours, "method", type(ours).__name__): ours}
     runs = {name: _runs(benchmark, model, seeds) for name, model in models.items()}
     note = "The paper's row is its best test result over a grid of lambdas."
-    return Results("Clustering of the novel classes", runs, "", "%", "bar", note)
+    return StudyTable("Clustering of the novel classes", runs, "", "%", "bar", note)
 
 
-def ablation(benchmark: Benchmark, ours: Any, seeds: int) -> Results:
+def ablation(benchmark: Benchmark, ours: Any, seeds: int) -> StudyTable:
     """Table 3."""
     settings = {
         "without both": (False, False),
@@ -38,10 +38,10 @@ def ablation(benchmark: Benchmark, ours: Any, seeds: int) -> Results:
         ]
         for name, (alpha, labelled) in settings.items()
     }
-    return Results("iicmvncd without its parts", runs, "", "%", "bar")
+    return StudyTable("iicmvncd without its parts", runs, "", "%", "bar")
 
 
-def lambdas(benchmark: Benchmark, ours: Any, seeds: int) -> Results:
+def lambdas(benchmark: Benchmark, ours: Any, seeds: int) -> StudyTable:
     grid = {
         (first, second): [
             run["ACC"]
@@ -61,15 +61,15 @@ def lambdas(benchmark: Benchmark, ours: Any, seeds: int) -> Results:
         f"Best on the test labels, which a user does not have: {np.mean(grid[best]):.2f}, "
         f"at lambdas of {best[0]} and {best[1]}."
     )
-    return Results("iicmvncd's ACC over its two lambdas", runs, "lambda_2", note=note)
+    return StudyTable("iicmvncd's ACC over its two lambdas", runs, "lambda_2", note=note)
 
 
-def convergence(benchmark: Benchmark, ours: Any, seeds: int) -> Results:
+def convergence(benchmark: Benchmark, ours: Any, seeds: int) -> StudyTable:
     runs = {}
     for seed in range(seeds):
         trace = np.asarray(_fit(benchmark, _iicmvncd(), seed)[0].objective_)
         runs[f"seed {seed}"] = [{str(i): gap for i, gap in enumerate(trace - trace[-1], start=1)}]
-    return Results("iicmvncd's convergence", runs, "iteration", "objective above its last value")
+    return StudyTable("iicmvncd's convergence", runs, "iteration", "objective above its last value")
 
 
 def _iicmvncd(**params: Any) -> Discoverer:

@@ -12,7 +12,7 @@ from newkind.storage.atomic import replacing
 from newkind.storage.manifests import write_manifest
 
 
-class Results(NamedTuple):
+class StudyTable(NamedTuple):
     title: str
     runs: Mapping[str, Sequence[Mapping[str, float]]]  # per table row, each seed's columns
     x_label: str = "session"
@@ -27,7 +27,7 @@ def quoted(preset: str | None, study: str) -> dict[str, list[float]]:
     return figures.get(preset, {}).get(study, {})
 
 
-def write_results(folder: Path, results: Results, paper: Mapping[str, list[float]]) -> str:
+def write_results(folder: Path, results: StudyTable, paper: Mapping[str, list[float]]) -> str:
     """Write results.csv, table.md, table.tex and plot.png, and return the Markdown."""
     seeds = {setting: pd.DataFrame(runs) for setting, runs in results.runs.items()}
     mean = pd.DataFrame([runs.mean() for runs in seeds.values()], list(seeds))
@@ -58,7 +58,7 @@ def _cell(value: float, form: str) -> str:
     return "" if pd.isna(value) else form.format(value)
 
 
-def _plot(results: Results, mean: pd.DataFrame, spread: pd.DataFrame) -> Figure:
+def _plot(results: StudyTable, mean: pd.DataFrame, spread: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(9, 4.5), layout="constrained")
     style: dict[str, Any] = {"marker": "."} if results.plot == "line" else {"rot": 0}
     axes = mean.T.plot(kind=results.plot, yerr=spread.T.fillna(0), ax=figure.subplots(), **style)

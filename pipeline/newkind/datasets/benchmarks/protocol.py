@@ -45,25 +45,25 @@ def cut(
 
     session = np.full(len(classes), -1)
     labelled = np.zeros(len(classes), bool)
-    strays = []
+    scattered = []
     for rank, number in enumerate(order[:needed]):
         members = classes == number
         train = rng.permutation(np.flatnonzero(members & ~is_test))
         if rank >= learnt:
             session[members] = protocol.steps
-            strays.append(train)
+            scattered.append(train)
             continue
         step = max(0, (rank - protocol.base_classes) // protocol.ways + 1)
         session[members] = step
         if step == 0:
             moved, train = np.split(train, [int(protocol.old_share * len(train))])
-            strays.append(moved)
+            scattered.append(moved)
         if step and listed is not None:
             labelled[train] = listed[train] == step
         else:
             labelled[train[: protocol.shots if step else protocol.base_shots]] = True
 
-    dealt = np.concatenate(strays)
+    dealt = np.concatenate(scattered)
     session[dealt] = 1 + np.arange(len(dealt)) % protocol.steps if protocol.steps else 0
     roles = (labelled, ~labelled & ~is_test, is_test)
     return [

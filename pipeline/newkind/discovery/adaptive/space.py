@@ -13,7 +13,7 @@ from newkind.discovery.reading import standardise
 from newkind.numerics.device import CPU
 from newkind.numerics.neighbours import nearest_neighbours
 from newkind.numerics.pca import leading_components
-from newkind.numerics.whitening import whitening
+from newkind.numerics.whitening import fit_whitener
 
 DIMENSIONS = 256
 SHRINKAGE = 0.1  # the least share of the mean variance that whitening adds to each axis
@@ -89,7 +89,7 @@ def whiten(points: np.ndarray, known: np.ndarray) -> np.ndarray:
     if not freedom or not residuals.any():
         return points
     shrinkage = SHRINKAGE + width / freedom  # the fewer rows a dimension, the less it is trusted
-    sphere = whitening(residuals, shrinkage, CPU)
+    sphere = fit_whitener(residuals, shrinkage, CPU)
     mapped, own = sphere.whiten(points, CPU), sphere.whiten(residuals, CPU)
     leverage = squared_norms(own) * width / (shrinkage * squared_norms(residuals).sum())
     stretch = (1 - np.minimum(leverage, 0.9)) ** -0.5 - 1

@@ -10,10 +10,10 @@ from newkind.learning.adaptive.metric import learn_space
 from newkind.learning.adaptive.names import directions, name_hints
 from newkind.learning.adaptive.sample import Sample, split
 from newkind.learning.adaptive.self_training import Guesses, SelfTraining
-from newkind.learning.adaptive.validation import calibrate, class_levels, held_out_labels
+from newkind.learning.adaptive.validation import calibrate_adaptive, class_levels, held_out_labels
 from newkind.learning.calibration import KEPT_SCORES, Calibration
-from newkind.learning.ppca import Bank, Scorer, joined
-from newkind.learning.session import Session, members_of
+from newkind.learning.ppca import PPCAs, Scorer, joined
+from newkind.learning.session import SessionData, members_of
 from newkind.learning.settings import Settings
 from newkind.learning.state import State
 from newkind.numerics.device import CPU, Device
@@ -23,7 +23,7 @@ COMPONENTS = 40  # the default of the parameter q
 
 
 def learn(
-    state: State | None, session: Session, settings: Settings, rng: np.random.Generator
+    state: State | None, session: SessionData, settings: Settings, rng: np.random.Generator
 ) -> tuple[State, list[float]]:
     """Fit the session's classes beside the frozen ones. Without a `state`, learn the space too."""
     if state and not len(session.images()):
@@ -47,28 +47,30 @@ def learn(
     order = np.append(rng.permutation(sample.places), rest.places)
     members = [order[index] for index in members_of(codes[order], size)]
 
-    def fit(k: int, index: np.ndarray) -> Bank:
+    def fit(k: int, index: np.ndarray) -> PPCAs:
         return prior.class_model(k, rows[index], frozen.loadings.shape[1], device)
 
-    bank = joined([frozen.take(slice(0)), *(fit(k, index) for k, index in enumerate(members))])
-    scorer = Scorer(joined([bank, frozen]), device)
+    models = joined([frozen.take(slice(0)), *(fit(k, index) for k, index in enumerate(members))])
+    scorer = Scorer(joined([models, frozen]), device)
     held = held_out_labels(rows, members, labelled, fold, fit, scorer)
     levels, _ = class_levels(held.scores.min(axis=1), held.codes, size, earlier)
     labels = [rows[index[labelled[index]][:KEPT_SCORES]] for index in members]
     kept = background.unclaimed(state.background, labels, levels, device)
     if frozen.size:  # they cannot be calibrated again, so the background meets them on even terms
-        margin = background.shape_gain(sampled[unfamiliar], joined([bank, frozen]), device)
+        margin = background.shape_gain(sampled[unfamiliar], joined([models, frozen]), device)
     else:
         margin = tuned.BACKGROUND_MARGIN * (2 * prior.spread / prior.noise) ** 0.5
     kept = background.extended(kept, found, margin, frozen=settings.old_classes == "frozen")
-    calibration = session.merged(state.calibration, calibrate(held, size, earlier, kept, device))
-    bank = session.merged(state.bank, bank)
-    return state._replace(bank=bank, calibration=calibration, background=kept), guesses.trace
+    calibration = session.merged(
+        state.calibration, calibrate_adaptive(held, size, earlier, kept, device)
+    )
+    models = session.merged(state.models, models)
+    return state._replace(models=models, calibration=calibration, background=kept), guesses.trace
 
 
 def _self_trained(
     given: State | None,
-    session: Session,
+    session: SessionData,
     sample: Sample,
     views: dict[str, np.ndarray],
     settings: Settings,
@@ -77,20 +79,20 @@ def _self_trained(
     """Guess the sample's classes. A space that is not `given` is learnt from them as well."""
     device, size = Device(settings.device), len(session.fitted)
     if given is None:
-        columns = tuple(map(common_scale, views.values()))
-        scaled = [scale(x, CPU) for scale, x in zip(columns, views.values(), strict=True)]
+        scalers = tuple(map(common_scale, views.values()))
+        scaled = [scale(x, CPU) for scale, x in zip(scalers, views.values(), strict=True)]
     guesses = None
     for _ in range(1 if given else tuned.ROUNDS):
         codes = guesses.codes if guesses else sample.labels
         if given:
             state, rows = given, given.space.embed_all(views, device)
         else:
-            space, rows = learn_space(columns, scaled, codes, sample, device)
+            space, rows = learn_space(scalers, scaled, codes, sample, device)
             rank = COMPONENTS if settings.q is None else settings.q
             state = State.empty(space, rank, within_spread(rows, codes, size))
         if guesses is None:
             sample = sample.linked(rows, rng, device)
-        frozen = state.bank.take(session.frozen)
+        frozen = state.models.take(session.frozen)
         earlier = Calibration(*(part[session.frozen] for part in state.calibration))
         toward = directions(session.names, state.space)[session.fitted]
         hints = name_hints(toward, rows, members_of(sample.labels, size))
@@ -103,7 +105,7 @@ def _self_trained(
 
 
 def _followed(
-    rest: Sample, rows: np.ndarray, training: SelfTraining, guesses: Guesses, found: Bank
+    rest: Sample, rows: np.ndarray, training: SelfTraining, guesses: Guesses, found: PPCAs
 ) -> np.ndarray:
     """The rows outside the sample go to the class, or background component, that fits best."""
     _, sampled, prior, frozen, _, device = training

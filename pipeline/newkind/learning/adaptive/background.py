@@ -9,11 +9,11 @@ from sklearn.exceptions import ConvergenceWarning
 from newkind.learning import tuned
 from newkind.learning.adaptive.classes import Means, Prior, class_means, without_shapes
 from newkind.learning.novelty import Background
-from newkind.learning.ppca import Bank, Scorer, joined
+from newkind.learning.ppca import PPCAs, Scorer, joined
 from newkind.numerics.device import Device
 
 
-def components(rows: np.ndarray, coordinates: np.ndarray, prior: Prior, seed: int) -> Bank:
+def components(rows: np.ndarray, coordinates: np.ndarray, prior: Prior, seed: int) -> PPCAs:
     """One for each k-means cluster of these rows that is more than a few outliers."""
     size = 1 + len(rows) // tuned.BACKGROUND_ROWS
     codes = np.zeros(len(rows), int)
@@ -25,9 +25,11 @@ def components(rows: np.ndarray, coordinates: np.ndarray, prior: Prior, seed: in
     return prior.round_models(Means(means.values[large], means.support[large]), None)
 
 
-def shape_gain(rows: np.ndarray, classes: Bank, device: Device) -> float:
+def shape_gain(rows: np.ndarray, classes: PPCAs, device: Device) -> float:
     """How much better these rows score under the classes than under their round models."""
-    plain, shaped = (Scorer(bank, device).all(rows) for bank in (without_shapes(classes), classes))
+    plain, shaped = (
+        Scorer(models, device).all(rows) for models in (without_shapes(classes), classes)
+    )
     return float(np.sum(plain.min(axis=1) - shaped.min(axis=1)) / max(len(rows), 1))
 
 
@@ -35,19 +37,19 @@ def unclaimed(
     background: Background, labels: list[np.ndarray], levels: np.ndarray, device: Device
 ) -> Background:
     """The frozen components, less those that have become a class and would flag its rows."""
-    scorer, remains = Scorer(background.bank, device), background.frozen.copy()
+    scorer, remains = Scorer(background.models, device), background.frozen.copy()
     for rows, level in zip(labels, levels, strict=True):
         remains &= np.mean(scorer.all(rows) < level, axis=0) <= tuned.OVERLAP
     return background.take(remains)
 
 
-def extended(background: Background, found: Bank, margin: float, frozen: bool) -> Background:
+def extended(background: Background, found: PPCAs, margin: float, frozen: bool) -> Background:
     """With these components added. Past a bound, the oldest go."""
     found = found._replace(offsets=found.offsets - margin)
     whole = Background(
-        joined([background.bank, found]),
+        joined([background.models, found]),
         np.append(background.slopes, np.ones(found.size, np.float32)),
         np.append(background.frozen, np.full(found.size, frozen)),
     )
     bound = found.size + tuned.SAMPLE_ROWS // tuned.BACKGROUND_ROWS
-    return whole.take(np.arange(whole.bank.size)[-bound:])
+    return whole.take(np.arange(whole.models.size)[-bound:])

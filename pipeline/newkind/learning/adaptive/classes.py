@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from newkind.learning import tuned
-from newkind.learning.ppca import Bank, model
+from newkind.learning.ppca import PPCAs, model
 from newkind.numerics.device import Device
 from newkind.numerics.louvain import membership
 from newkind.numerics.pca import leading_components
@@ -41,7 +41,7 @@ class Prior(NamedTuple):
 
     spread: float  # the mean squared distance from a row to its class's mean
     length: float  # the mean squared length of a class's true mean
-    hints: Bank  # what the names of the classes being fitted say
+    hints: PPCAs  # what the names of the classes being fitted say
 
     @property
     def noise(self) -> float:
@@ -49,43 +49,46 @@ class Prior(NamedTuple):
         return self.spread / effective_dimension(self.hints.means.shape[1])
 
     @classmethod
-    def of(cls, means: Means, frozen: Bank, spread: float, hints: Bank) -> "Prior":
+    def of(cls, means: Means, frozen: PPCAs, spread: float, hints: PPCAs) -> "Prior":
         lengths = np.vecdot(means.values, means.values) - spread / means.support
         lengths = np.vecdot(frozen.means, frozen.means) if frozen.size else lengths
         return cls(spread, max(float(lengths.mean()), spread / 8), hints)  # a lone class is at 0
 
-    def round_models(self, means: Means, classes: slice | None = slice(None)) -> Bank:
+    def round_models(self, means: Means, classes: slice | None = slice(None)) -> PPCAs:
         """Round Gaussians about `means`, which are those of `classes`, or of no class.
 
         A mean of few rows is far from every row, so that distance is taken off. On a sphere the
         means get one length, or the vaguest would take every faint row.
         """
         (size, width), error = means.values.shape, self.spread / means.support.clip(1)
-        bank, noise = Bank.empty(0, width, size), self.noise
+        models, noise = PPCAs.empty(0, width, size), self.noise
         lengths = np.maximum(np.vecdot(means.values, means.values) - error, self.length / 4)
         gain = (self.length / lengths) ** (roundness(width) / 2)
-        bank.means[:], bank.noise[:] = means.values * gain[:, None], noise
-        bank.offsets[:] = -error * gain**2 / noise
+        models.means[:], models.noise[:] = means.values * gain[:, None], noise
+        models.offsets[:] = -error * gain**2 / noise
         if classes is not None:  # add each name's log-odds, as far as the mean is still in doubt
             hints, doubt = self.hints.take(classes), error / self.length
             shift = hints.means * noise * doubt[:, None]
-            moved = np.vecdot(2 * bank.means + shift, shift) / noise
-            bank.offsets[:] += 2 * hints.offsets * doubt - moved
-            bank.means[:] += shift
-        return bank
+            moved = np.vecdot(2 * models.means + shift, shift) / noise
+            models.offsets[:] += 2 * hints.offsets * doubt - moved
+            models.means[:] += shift
+        return models
 
-    def class_model(self, k: int, rows: np.ndarray, rank: int, device: Device) -> Bank:
+    def class_model(self, k: int, rows: np.ndarray, rank: int, device: Device) -> PPCAs:
         """The PPCA of the k-th class, from its rows."""
         centre, variances, axes = leading_components(rows, rank, device)
         means = Means(centre[None], np.array([len(rows)]))
         (mean,), _, (noise,), offset = self.round_models(means, slice(k, k + 1))
         variances = variances / (1 + (tuned.SHAPE_ROWS / len(rows)) ** 2)
-        bank, tempering = model(mean, variances, axes, noise, rank), noise / self.spread * len(mean)
+        models, tempering = (
+            model(mean, variances, axes, noise, rank),
+            noise / self.spread * len(mean),
+        )
         volume = np.log1p(variances / noise).sum()
-        bank.offsets[:] = offset + volume * min(tuned.VOLUME_WEIGHT / tempering, 1)
-        return bank
+        models.offsets[:] = offset + volume * min(tuned.VOLUME_WEIGHT / tempering, 1)
+        return models
 
 
-def without_shapes(bank: Bank) -> Bank:
+def without_shapes(models: PPCAs) -> PPCAs:
     """Round models, to compete fairly with the round models of classes that are being fitted."""
-    return bank._replace(loadings=bank.loadings[:, :0], offsets=0 * bank.offsets)
+    return models._replace(loadings=models.loadings[:, :0], offsets=0 * models.offsets)

@@ -9,46 +9,46 @@ from newkind.learning.adaptive.classes import class_means
 from newkind.learning.adaptive.sample import Sample
 from newkind.learning.space import Space
 from newkind.numerics.device import CPU, Device
-from newkind.numerics.scaling import Columns
-from newkind.numerics.whitening import Sphere, whitening
+from newkind.numerics.scaling import Scaler
+from newkind.numerics.whitening import Whitener, fit_whitener
 
 
 def learn_space(
-    columns: tuple[Columns, ...],
+    scalers: tuple[Scaler, ...],
     views: list[np.ndarray],
     codes: np.ndarray,
     sample: Sample,
     device: Device,
 ) -> tuple[Space, np.ndarray]:
     """The space, and the scaled `views` in it, each row under a whitener that did not see it."""
-    spheres, pieces = zip(*(_whitened(x, codes, sample, device) for x in views), strict=True)
+    whiteners, pieces = zip(*(_whitened(x, codes, sample, device) for x in views), strict=True)
     weights = view_weights(pieces, codes, sample.labelled, sample.fold)
     rows = np.hstack([x * float(w) ** 0.5 for x, w in zip(pieces, weights, strict=True)])
-    return Space(columns, spheres, weights), rows
+    return Space(scalers, whiteners, weights), rows
 
 
 def _whitened(
     x: np.ndarray, codes: np.ndarray, sample: Sample, device: Device
-) -> tuple[Sphere, np.ndarray]:
+) -> tuple[Whitener, np.ndarray]:
     """The whitener of the pooled within-class covariance, and `x` as it would map unseen rows."""
     size, width, fold = codes.max() + 1, x.shape[1], sample.fold
-    freedom = max(np.sum(codes >= 0) - size, 1)
-    shrinkage = tuned.SHRINKAGE * width / freedom
+    degrees_of_freedom = max(np.sum(codes >= 0) - size, 1)
+    shrinkage = tuned.SHRINKAGE * width / degrees_of_freedom
 
-    def without(f: int) -> Sphere:
+    def without(f: int) -> Whitener:
         seen = np.where(fold == f, -1, codes)
         means = class_means(x, seen, size)
         used = np.flatnonzero((seen >= 0) & (means.support[seen] > 1))
-        sphere = whitening(x[used] - means.values[seen[used]], shrinkage, device)
-        return sphere.stretched(means.values, tuned.STRETCH)
+        whitener = fit_whitener(x[used] - means.values[seen[used]], shrinkage, device)
+        return whitener.stretched(means.values, tuned.STRETCH)
 
-    sphere, whitened = without(-1), np.empty_like(x)
+    whitener, whitened = without(-1), np.empty_like(x)
     plenty = len(np.unique(sample.groups[codes >= 0])) > tuned.PLENTY * width
     for f in np.unique(fold):
-        blind = sphere if plenty else without(f)
+        blind = whitener if plenty else without(f)
         whitened[fold == f] = device.get(blind.whiten(device.put(x[fold == f]), device))
-    sphere = sphere.sized(whitened)
-    return sphere, sphere.polar(whitened, CPU)
+    whitener = whitener.sized(whitened)
+    return whitener, whitener.polar(whitened, CPU)
 
 
 def view_weights(

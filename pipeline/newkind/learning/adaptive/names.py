@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from newkind.learning.ppca import Bank
+from newkind.learning.ppca import PPCAs
 from newkind.learning.space import Space
 from newkind.numerics.device import CPU
 
@@ -14,25 +14,25 @@ def unit(x: np.ndarray) -> np.ndarray:
 def directions(names: tuple[np.ndarray, ...], space: Space) -> np.ndarray:
     """(K, d) unit vectors along which a mapped row's similarity to each name grows."""
     pieces = []
-    for vectors, columns, sphere in zip(names, space.columns, space.spheres, strict=True):
+    for vectors, scaler, whitener in zip(names, space.scalers, space.whiteners, strict=True):
         # What names have in common says nothing of a class.
         units, named = unit(vectors), vectors.any(axis=1, keepdims=True)
         differences = (units - units.sum(axis=0) / max(named.sum(), 1)) * named
-        pulled = np.where(abs(differences) > 1e-6, differences, 0) / columns.scale
+        pulled = np.where(abs(differences) > 1e-6, differences, 0) / scaler.scale
         if pulled.any():
-            whitener = sphere.whiten(np.eye(vectors.shape[1], dtype=np.float32), CPU)
-            pulled = np.linalg.solve(whitener, pulled.T).T
+            matrix = whitener.whiten(np.eye(vectors.shape[1], dtype=np.float32), CPU)
+            pulled = np.linalg.solve(matrix, pulled.T).T
         pieces.append(np.pad(unit(pulled), ((0, 0), (0, 1))))
     return unit(np.hstack(pieces)).astype(np.float32)
 
 
-def name_hints(toward: np.ndarray, rows: np.ndarray, labelled: list[np.ndarray]) -> Bank:
+def name_hints(toward: np.ndarray, rows: np.ndarray, labelled: list[np.ndarray]) -> PPCAs:
     """Each class's log-odds from its name, as `x . means - offsets`.
 
     That is the linear discriminant along `toward`. The gap between a class and the others is
     measured on the labelled rows, and two standard errors are taken off it.
     """
-    hints = Bank.empty(0, rows.shape[1], len(labelled))
+    hints = PPCAs.empty(0, rows.shape[1], len(labelled))
     named = np.flatnonzero(toward.any(axis=1))
     if len(named) < 2:
         return hints

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from newkind.learning import tuned
 from newkind.learning.adaptive.folds import folds
 from newkind.learning.memory import first_rows, scaled_bound
-from newkind.learning.session import Session
+from newkind.learning.session import SessionData
 from newkind.learning.space import gather
 from newkind.numerics.device import Device
 from newkind.numerics.louvain import louvain
@@ -34,7 +34,7 @@ class Sample(NamedTuple):
         return self.labels >= 0
 
     @classmethod
-    def of(cls, session: Session, index: np.ndarray, rng: np.random.Generator) -> "Sample":
+    def of(cls, session: SessionData, index: np.ndarray, rng: np.random.Generator) -> "Sample":
         _, _, groups, sessions, codes, *_ = session.rows
         labels, groups = session.fitted_first(codes[index]), groups[index]
         rejections = session.rejections(index)
@@ -56,7 +56,7 @@ class Sample(NamedTuple):
 
 
 def split(
-    session: Session, rng: np.random.Generator
+    session: SessionData, rng: np.random.Generator
 ) -> tuple[Sample, dict[str, np.ndarray], Sample]:
     """A bounded sample of the session's images, its views, and the other images."""
     images = session.images()

@@ -10,7 +10,7 @@ from newkind.learning.adaptive.classes import Prior, class_means, without_shapes
 from newkind.learning.adaptive.sample import Sample
 from newkind.learning.adaptive.validation import class_levels
 from newkind.learning.calibration import Calibration
-from newkind.learning.ppca import Bank, Scorer, joined
+from newkind.learning.ppca import PPCAs, Scorer, joined
 from newkind.numerics.device import Device
 from newkind.numerics.louvain import membership
 from newkind.numerics.neighbours import smoothed
@@ -27,7 +27,7 @@ class SelfTraining(NamedTuple):
     sample: Sample
     rows: np.ndarray  # (n, d) the sample in the space
     prior: Prior
-    frozen: Bank
+    frozen: PPCAs
     earlier: Calibration  # of the frozen classes
     device: Device
 

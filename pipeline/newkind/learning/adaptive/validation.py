@@ -8,7 +8,7 @@ import numpy as np
 from newkind.learning import tuned
 from newkind.learning.calibration import KEPT_SCORES, Calibration, confidence_losses
 from newkind.learning.novelty import Background, unknown_scores
-from newkind.learning.ppca import Bank, Scorer
+from newkind.learning.ppca import PPCAs, Scorer
 from newkind.learning.session import members_of
 from newkind.numerics.device import Device
 
@@ -24,7 +24,7 @@ def held_out_labels(
     members: list[np.ndarray],
     labelled: np.ndarray,
     fold: np.ndarray,
-    fit: Callable[[int, np.ndarray], Bank],
+    fit: Callable[[int, np.ndarray], PPCAs],
     scorer: Scorer,
 ) -> HeldOut:
     """Up to KEPT_SCORES labels of each class. `fit(k, index)` fits the k-th class afresh."""
@@ -60,7 +60,7 @@ def class_levels(
     return sums / counts, scores - (sums[codes] - scores) / (counts[codes] - 1)
 
 
-def calibrate(
+def calibrate_adaptive(
     held: HeldOut, size: int, earlier: Calibration, background: Background, device: Device
 ) -> Calibration:
     """The level, unknown scores and confidence losses of each of the `size` fitted classes."""
@@ -68,7 +68,7 @@ def calibrate(
     added.levels[:], misfits = class_levels(held.scores.min(axis=1), held.codes, size, earlier)
     # Each row is given a level of its own, the one that it had no part in.
     lowest = held.scores.min(axis=1, keepdims=True)
-    others = Scorer(background.bank, device).all(held.rows) - lowest
+    others = Scorer(background.models, device).all(held.rows) - lowest
     unknown = misfits + unknown_scores(0 * lowest, np.zeros(1), others, background.slopes)
     if n_labels:  # a quantile of few scores is unsure, and a false alarm is the likelier harm
         unknown += tuned.CAUTION * np.sqrt(np.append(misfits, earlier.held_out()).var() / n_labels)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from newkind.learning.kppca.moments import RunningAverages
-from newkind.learning.kppca.validation import calibrate
-from newkind.learning.ppca import Bank, Scorer, joined, model
-from newkind.learning.session import POOL, Session, members_of
+from newkind.learning.kppca.validation import calibrate_kppca
+from newkind.learning.ppca import PPCAs, Scorer, joined, model
+from newkind.learning.session import POOL, SessionData, members_of
 from newkind.learning.settings import Settings
 from newkind.learning.space import standardised
 from newkind.learning.state import State
@@ -18,7 +18,7 @@ AVERAGES_BYTES = 2**30  # running averages kept between iterations; the rest are
 
 
 def learn(
-    state: State | None, session: Session, settings: Settings, rng: np.random.Generator
+    state: State | None, session: SessionData, settings: Settings, rng: np.random.Generator
 ) -> tuple[State, list[float]]:
     device = Device(settings.device)
     if state is None:
@@ -28,13 +28,13 @@ def learn(
         rows = state.space.embed_all(session.rows.views, device)
     if not len(session.fitted):
         return state, []
-    fit = _Fit(rows, session, state.bank, settings, device)
+    fit = _Fit(rows, session, state.models, settings, device)
     trace = fit.iterate()
-    bank = session.merged(state.bank, joined(fit.models))
-    calibration = calibrate(
-        state.calibration, bank, rows, session, fit.assigned, fit.without_extremes, rng, device
+    models = session.merged(state.models, joined(fit.fitted))
+    calibration = calibrate_kppca(
+        state.calibration, models, rows, session, fit.assigned, fit.without_extremes, rng, device
     )
-    return state._replace(bank=bank, calibration=calibration), trace
+    return state._replace(models=models, calibration=calibration), trace
 
 
 def is_ordinary(scores: np.ndarray, tau: float) -> np.ndarray:
@@ -44,17 +44,22 @@ def is_ordinary(scores: np.ndarray, tau: float) -> np.ndarray:
 
 class _Fit:
     def __init__(
-        self, rows: np.ndarray, session: Session, bank: Bank, settings: Settings, device: Device
+        self,
+        rows: np.ndarray,
+        session: SessionData,
+        models: PPCAs,
+        settings: Settings,
+        device: Device,
     ) -> None:
         self.rows, self.session, self.settings, self.device = rows, session, settings, device
-        self.rank = bank.loadings.shape[1]
-        self.frozen = Scorer(bank.take(session.frozen), device)
+        self.rank = models.loadings.shape[1]
+        self.frozen = Scorer(models.take(session.frozen), device)
         self.labelled, self.pool = session.labelled, np.flatnonzero(session.rows.codes == POOL)
         self.assigned, self.members = list(self.labelled), list(self.labelled)
         self.warm: dict[int, tuple[RunningAverages, np.ndarray]] = {}
-        self.models = [self.pca(k, index) for k, index in enumerate(self.members)]  # Algorithm 1
+        self.fitted = [self.pca(k, index) for k, index in enumerate(self.members)]  # Algorithm 1
 
-    def pca(self, k: int, members: np.ndarray) -> Bank:
+    def pca(self, k: int, members: np.ndarray) -> PPCAs:
         """Lines 18 to 20 of Algorithm 2, starting from what the class's last fit left behind."""
         width = self.rows.shape[1]
         if len(members) <= max(EXACT_SIZE, width // 4):
@@ -68,7 +73,7 @@ class _Fit:
                 self.warm[k] = averages, found.axes
         return model(*found, self.settings.noise_variance, self.rank)
 
-    def without_extremes(self, k: int, rows: np.ndarray) -> Bank:
+    def without_extremes(self, k: int, rows: np.ndarray) -> PPCAs:
         kept = np.intersect1d(rows, self.members[k], assume_unique=True)
         return self.pca(k, kept if len(kept) else rows)
 
@@ -79,9 +84,9 @@ class _Fit:
         _, frozen_scores = self.frozen.nearest(self.rows, pool)
         previous, trace = np.full(len(pool), -1), []
         for iteration in range(self.settings.iterations):
-            best, scores = Scorer(joined(self.models), self.device).nearest(self.rows, pool)
+            best, scores = Scorer(joined(self.fitted), self.device).nearest(self.rows, pool)
             best[frozen_scores <= scores] = best[barred[best[barred] == classes]] = -1
-            for k, claimed in enumerate(members_of(best, len(self.models))):
+            for k, claimed in enumerate(members_of(best, len(self.fitted))):
                 best[self.update(k, claimed, scores, filtered=iteration > 0)] = -1
             trace.append(float(np.sum(best != previous) / max(len(pool), 1)))
             if not trace[-1]:
@@ -95,9 +100,9 @@ class _Fit:
         self.assigned[k] = np.concatenate([labelled, rows])
         kept = np.ones(len(rows), bool)
         if filtered and len(rows):
-            own = Scorer(self.models[k], self.device).all(self.rows, labelled)[:, 0]
+            own = Scorer(self.fitted[k], self.device).all(self.rows, labelled)[:, 0]
             kept = is_ordinary(np.append(own, scores[claimed]), self.settings.tau)[len(own) :]
         members = np.concatenate([labelled, rows[kept]])
         if not np.array_equal(members, self.members[k]):
-            self.members[k], self.models[k] = members, self.pca(k, members)
+            self.members[k], self.fitted[k] = members, self.pca(k, members)
         return claimed[~kept]

@@ -9,26 +9,26 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.metrics.pairwise import euclidean_distances
 
 from newkind.learning.calibration import KEPT_SCORES, Calibration, confidence_losses
-from newkind.learning.ppca import Bank, Scorer
-from newkind.learning.session import Session
+from newkind.learning.ppca import PPCAs, Scorer
+from newkind.learning.session import SessionData
 from newkind.numerics.device import Device
 
 TWINS = 0.65  # of a class's median squared distance; nearest neighbours below it leave together
 FOLDS = 5
 
 
-def calibrate(
+def calibrate_kppca(
     earlier: Calibration,
-    bank: Bank,
+    models: PPCAs,
     rows: np.ndarray,
-    session: Session,
+    session: SessionData,
     members: list[np.ndarray],
-    fit: Callable[[int, np.ndarray], Bank],
+    fit: Callable[[int, np.ndarray], PPCAs],
     rng: np.random.Generator,
     device: Device,
 ) -> Calibration:
     """`earlier` with the session's classes added. `fit(k, index)` fits the k-th of them afresh."""
-    scorer, added = Scorer(bank, device), Calibration.empty(len(members))
+    scorer, added = Scorer(models, device), Calibration.empty(len(members))
     n_labels = np.sum(session.rows.codes[session.images()] >= 0) + len(earlier.held_out())
     for k, (place, labelled) in enumerate(zip(session.fitted, session.labelled, strict=True)):
         images, own = held_out(
@@ -46,7 +46,7 @@ def held_out(
     members: np.ndarray,
     labelled: np.ndarray,
     original: np.ndarray,
-    fit: Callable[[np.ndarray], Bank],
+    fit: Callable[[np.ndarray], PPCAs],
     rng: np.random.Generator,
     device: Device,
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -80,7 +80,7 @@ export function judgedGrid(
   }
 
   async function takePage() {
-    const [others, strays] = [rest(), grid.ids(grid.selected)];
+    const [others, struck] = [rest(), grid.ids(grid.selected)];
     const offered = name || (await api("guesses", { ids: others })).guesses;
     const fresh = name || offered.filter((guess) => guess.new).map((guess) => guess.name);
     const label =
@@ -90,7 +90,7 @@ export function judgedGrid(
     await decide(
       [
         ["label", label, others],
-        ["not", label, strays],
+        ["not", label, struck],
       ],
       "cluster",
     );
