@@ -8,7 +8,7 @@ class NewkindError(ValueError):
     """Bad input. The message names the cause and the remedy, so no traceback is shown."""
 
 
-def suggest(name: object, choices: Iterable[str]) -> str:
+def did_you_mean(name: object, choices: Iterable[str]) -> str:
     """The remedy for a name that is not among `choices`, as a sentence."""
     choices = list(choices)
     close = get_close_matches(str(name), choices, n=1)

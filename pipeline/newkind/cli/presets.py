@@ -7,7 +7,7 @@ from typing import Any, get_args
 from ruamel.yaml import YAML
 
 from newkind.datasets.readers.tables import read_table
-from newkind.errors import NewkindError, suggest
+from newkind.errors import NewkindError, did_you_mean
 from newkind.params.file import editing_params, load_params, one_line
 from newkind.params.schema import BuiltIn
 from newkind.params.sessions import INIT
@@ -20,7 +20,7 @@ PAPER_CROPS = 10
 def select_preset(name: str, data: Path | None) -> None:
     presets = YAML(typ="safe").load(Path(__file__).with_name("presets.yaml"))
     if name not in presets:
-        raise NewkindError(f"There is no preset {name!r}. {suggest(name, presets)}")
+        raise NewkindError(f"There is no preset {name!r}. {did_you_mean(name, presets)}")
     root = project_root()
     if data and not data.exists():
         raise NewkindError(f"{data} does not exist. Check the path.")

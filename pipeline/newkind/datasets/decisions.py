@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from newkind.errors import NewkindError, suggest
+from newkind.errors import NewkindError, did_you_mean
 from newkind.storage.manifests import DISMISSED, IGNORED, LABELLED, POOL, TEST, sample_names
 from newkind.storage.sheets import read_columns, write_sheet
 
@@ -41,7 +41,8 @@ def read_decisions(path: Path, default: str = LABEL) -> pd.DataFrame:
         action = row["action"].lower() or default
         if action not in ACTIONS:
             raise NewkindError(
-                f"{path}, line {line}: the action {action!r} is unknown. {suggest(action, ACTIONS)}"
+                f"{path}, line {line}: the action {action!r} is unknown. "
+                + did_you_mean(action, ACTIONS)
             )
         if row["label"] or action in (IGNORE, DISMISS):
             rows.append(row | {"action": action, "source": row["source"] or CLUSTER})

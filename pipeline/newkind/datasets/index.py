@@ -9,7 +9,7 @@ from newkind.datasets.class_names import check_spelling
 from newkind.datasets.listing import Listing, list_session
 from newkind.datasets.readers.samples import Skip
 from newkind.datasets.roles import assign_roles, extend_ledger
-from newkind.errors import NewkindError, suggest
+from newkind.errors import NewkindError, did_you_mean
 from newkind.params.protocol import Protocol
 from newkind.params.sessions import Indexing, Session
 from newkind.storage.manifests import DISMISSED, LABELLED, POOL, TEST
@@ -141,7 +141,7 @@ def _check_refit(session: Session, ledger: pd.DataFrame) -> None:
     earlier = sorted(set(ledger.label) - {""})
     if name := min(set(map(str, session.refit)) - set(earlier), default=None):
         raise NewkindError(
-            f"`refit` names {name!r}, which is not an earlier class. {suggest(name, earlier)}"
+            f"`refit` names {name!r}, which is not an earlier class. {did_you_mean(name, earlier)}"
         )
 
 

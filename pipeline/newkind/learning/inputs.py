@@ -8,7 +8,7 @@ from newkind.arrays import as_views, named_views
 from newkind.errors import NewkindError
 
 
-def accepted(method: Callable[..., Any], keywords: dict[str, Any]) -> dict[str, Any]:
+def supported(method: Callable[..., Any], keywords: dict[str, Any]) -> dict[str, Any]:
     """Those of `keywords` that a method takes, since a user's own classifier need not take all."""
     parameters = signature(method).parameters
     takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())

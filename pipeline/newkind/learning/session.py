@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from newkind.arrays import as_labels
-from newkind.errors import NewkindError, suggest
+from newkind.errors import NewkindError, did_you_mean
 from newkind.learning.memory import Memory, content_keys, hashed
 from newkind.learning.space import Stacked, count_rows
 
@@ -153,7 +153,9 @@ def _checked_classes(present: list[Any], known: list[Any], refit: Any) -> list[A
     refit = [refit] if np.isscalar(refit) else list(refit)
     for name in refit:
         if name not in known:
-            remedy = suggest(name, map(str, known)) if known else "No class has been learnt yet."
+            remedy = (
+                did_you_mean(name, map(str, known)) if known else "No class has been learnt yet."
+            )
             raise NewkindError(f"refit names {name!r}, which is not an earlier class. {remedy}")
         if name not in present:
             raise NewkindError(f"refit names {name!r}, but this session labels no row with it.")
@@ -209,7 +211,7 @@ def name_vectors(
     for view, by_class in name_features.items():
         if view not in views:
             raise NewkindError(
-                f"name_features has no view {view!r} to go with. {suggest(view, views)}"
+                f"name_features has no view {view!r} to go with. {did_you_mean(view, views)}"
             )
         for row, name in zip(vectors[view], session.classes, strict=True):
             vector = np.asarray(by_class.get(name, row), np.float32)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import Field, ValidationError
 
-from newkind.errors import NewkindError, suggest
+from newkind.errors import NewkindError, did_you_mean
 from newkind.params.base import Section
 
 Count = Annotated[int, Field(ge=1, description="a whole number of at least 1")]
@@ -27,5 +27,5 @@ def checked(kind: type[S], params: Mapping[str, Any]) -> S:
     name, field = wrong[0], fields[wrong[0]]
     remedy = f"Set it to {field.description}."
     if get_origin(field.annotation) is Literal:
-        remedy = suggest(params[name], get_args(field.annotation))
+        remedy = did_you_mean(params[name], get_args(field.annotation))
     raise NewkindError(f"The parameter {name} is {params[name]!r}. {remedy}")

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Discriminator, Field, Tag, field_validator, model_validator
 
-from newkind.errors import NewkindError, suggest
+from newkind.errors import NewkindError, did_you_mean
 from newkind.params.base import Section
 from newkind.params.extraction import Backbone, Extraction
 from newkind.params.protocol import Protocol
@@ -91,7 +91,7 @@ class Params(Section):
 
     def session(self, name: str) -> Session:
         if name not in self.sessions:
-            raise NewkindError(f"{name!r} is not a session. {suggest(name, self.sessions)}")
+            raise NewkindError(f"{name!r} is not a session. {did_you_mean(name, self.sessions)}")
         return self.sessions[name]
 
     def through(self, session: str) -> list[str]:
@@ -101,7 +101,7 @@ class Params(Section):
     def entry(self, view: str) -> Backbone | TableView:
         if view not in self.backbones:
             raise NewkindError(
-                f"The view {view!r} is not under `backbones`. {suggest(view, self.backbones)} "
+                f"The view {view!r} is not under `backbones`. {did_you_mean(view, self.backbones)} "
                 "Or add an entry for it."
             )
         return self.backbones[view]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from newkind.errors import NewkindError, suggest
+from newkind.errors import NewkindError, did_you_mean
 from newkind.params.base import Section
 
 INIT = "init"  # what the first session comes after
@@ -61,7 +61,9 @@ def chain(sessions: Mapping[str, Session]) -> list[str]:
         if session.after != INIT and session.after not in sessions:
             raise NewkindError(
                 f"Session {name!r} comes after {session.after!r}, which is not a session. "
-                + suggest(session.after, [INIT, *(other for other in sessions if other != name)])
+                + did_you_mean(
+                    session.after, [INIT, *(other for other in sessions if other != name)]
+                )
             )
         if following.setdefault(session.after, name) != name:
             raise NewkindError(

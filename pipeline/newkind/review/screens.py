@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from newkind.errors import NewkindError, suggest
+from newkind.errors import NewkindError, did_you_mean
 from newkind.project.labelling.collection import embedded_sessions
 from newkind.review.clusters import Cluster, as_decided
 from newkind.review.desk import Moment
@@ -99,7 +99,7 @@ def cluster(moment: Moment, words: Words | None, key: str) -> Screen:
 def a_class(moment: Moment, name: str, labelled: bool, surest_first: bool) -> Screen:
     """A class's labelled or predicted images, the doubtful ones first unless `surest_first`."""
     if name not in moment.classes:
-        raise NewkindError(f"There is no class {name!r}. {suggest(name, moment.classes)}")
+        raise NewkindError(f"There is no class {name!r}. {did_you_mean(name, moment.classes)}")
     members = moment.labels if labelled else _predictions(moment, _waiting(moment))
     rows = np.flatnonzero(members == name)
     if name in moment.advice.classes:

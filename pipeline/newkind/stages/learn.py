@@ -1,7 +1,7 @@
 """Add one session to its parent's snapshot."""
 
 from newkind.backbones import checksum
-from newkind.learning import accepted
+from newkind.learning import supported
 from newkind.params.schema import Params
 from newkind.project.estimators.lessons import learn_session
 from newkind.storage import layout
@@ -21,7 +21,7 @@ def run(params: Params, name: str) -> None:
         print(f"{name}: no class yet")
         return
     model.metadata_ |= origin
-    model.save(layout.snapshot(name), **accepted(model.save, {"vectors": False}))
+    model.save(layout.snapshot(name), **supported(model.save, {"vectors": False}))
 
     print(f"{name}: {len(model.classes_)} classes")
     if guessed := model.metadata_.get("guessed"):

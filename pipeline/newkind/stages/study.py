@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from newkind.errors import NewkindError, suggest
+from newkind.errors import NewkindError, did_you_mean
 from newkind.params.schema import Params, Study
 from newkind.project.estimators.classifier import new_classifier
 from newkind.project.estimators.discoverer import new_discoverer
@@ -14,7 +14,7 @@ from newkind.studies.results import quoted, write_results
 
 def run(params: Params, name: str) -> None:
     if name not in get_args(Study):
-        raise NewkindError(f"There is no study {name!r}. {suggest(name, get_args(Study))}")
+        raise NewkindError(f"There is no study {name!r}. {did_you_mean(name, get_args(Study))}")
     params.require_sessions()
     if hasattr(incremental, name):
         study, ours = getattr(incremental, name), new_classifier(params)

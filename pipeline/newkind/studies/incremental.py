@@ -8,7 +8,7 @@ from sklearn.base import clone
 
 from newkind.errors import NewkindError
 from newkind.evaluation import accuracy
-from newkind.learning import IncrementalClassifier, accepted
+from newkind.learning import IncrementalClassifier, supported
 from newkind.studies.benchmark import Benchmark
 from newkind.studies.results import StudyTable
 
@@ -73,7 +73,7 @@ def _runs(
         for step, part in enumerate(parts):
             vectors, labels, images = benchmark.session(part, views)
             extras = {"ids": images, "groups": images, **benchmark.priors(labels, views)}
-            learner.add_session(vectors, labels, **accepted(learner.add_session, extras))
+            learner.add_session(vectors, labels, **supported(learner.add_session, extras))
             test = np.concatenate([earlier.test for earlier in parts[: step + 1]])
             test = test[np.isin(benchmark.labels[test].astype(str), learner.classes_)]
             predicted = learner.predict(benchmark.vectors(test, views))

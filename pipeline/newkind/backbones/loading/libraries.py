@@ -10,7 +10,7 @@ import torch
 
 from newkind.backbones.loading import timm_checkpoints, weights
 from newkind.backbones.preprocessing import Preprocessing
-from newkind.errors import NewkindError, suggest
+from newkind.errors import NewkindError, did_you_mean
 from newkind.params.extraction import FOLDER, HUB, Backbone
 
 # open_clip's and timm's words for the ways to bring an image to the input's shape.
@@ -89,11 +89,13 @@ def _locate_open_clip(backbone: Backbone) -> tuple[str, str | None]:
     model, tag = backbone.model.replace("/", "-"), backbone.weights
     if model not in open_clip.list_models():
         raise NewkindError(
-            f"open_clip has no model {model!r}. {suggest(model, open_clip.list_models())}"
+            f"open_clip has no model {model!r}. {did_you_mean(model, open_clip.list_models())}"
         )
     if not (config := open_clip.get_pretrained_cfg(model, tag)):
         tags = open_clip.list_pretrained_tags_by_model(model)
-        raise NewkindError(f"{tag!r} is neither a file nor a tag of {model}. {suggest(tag, tags)}")
+        raise NewkindError(
+            f"{tag!r} is neither a file nor a tag of {model}. {did_you_mean(tag, tags)}"
+        )
     repository, _, name = config.get("hf_hub", "").rpartition("/")
     return repository, name
 
@@ -157,7 +159,7 @@ def _timm_config(name: str) -> Any:
         return timm.get_pretrained_cfg(name, allow_unregistered=False)
     except RuntimeError as error:
         known = [*timm.list_pretrained(), *timm.list_models()]
-        remedy = suggest(name, known)
+        remedy = did_you_mean(name, known)
         remedy = remedy if len(remedy) < 200 else "`timm.list_pretrained()` gives the names."
         raise NewkindError(f"timm has no model {name!r}. {remedy}") from error
 

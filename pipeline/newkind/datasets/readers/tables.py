@@ -16,7 +16,7 @@ from newkind.datasets.groups import TWINS
 from newkind.datasets.readers.variables import interpret, is_matrix
 from newkind.datasets.readers.view_csv import read_view_csv
 from newkind.datasets.vocabulary import LABEL_WORDS, plain_number
-from newkind.errors import NewkindError, suggest
+from newkind.errors import NewkindError, did_you_mean
 from newkind.storage.sheets import heading
 
 LABEL_FILE = "labels.csv"
@@ -40,7 +40,7 @@ class Table:
         if name not in self.views:
             raise NewkindError(
                 f"The table has no view {name!r}. Correct `views` in params.yaml. "
-                + suggest(name, self.views)
+                + did_you_mean(name, self.views)
             )
         return self.views[name]
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from newkind.datasets.class_names import class_name, near_duplicates, questions
 from newkind.datasets.decisions import DISMISS, LABEL, NOT, read_decisions, write_decisions
-from newkind.errors import NewkindError, suggest
+from newkind.errors import NewkindError, did_you_mean
 from newkind.params.file import editing_params, load_params, set_entry
 from newkind.params.sessions import Session
 from newkind.project.data.inputs import given_labels_of
@@ -48,7 +48,7 @@ def _change(old: str, new: str | None) -> tuple[set[str], str]:
         names = (params.sessions[name].rename.get(x, x) for name in given for x in given[name])
         classes = {*filter(None, names), *params.learn.classes}
         if old not in classes:
-            raise NewkindError(f"There is no class {old!r}. {suggest(old, sorted(classes))}")
+            raise NewkindError(f"There is no class {old!r}. {did_you_mean(old, sorted(classes))}")
         others, changed = classes - {old}, []
         for other in others if new and len(new) > 1 else ():
             if other != new and other.casefold() == str(new).casefold():

@@ -10,7 +10,7 @@ from newkind.datasets.groups import sample_groups
 from newkind.datasets.name_features import name_features
 from newkind.datasets.readers.tables import check_same_columns
 from newkind.errors import NewkindError
-from newkind.learning import accepted
+from newkind.learning import supported
 from newkind.params.schema import Params
 from newkind.project.estimators.classifier import load_classifier, new_classifier
 from newkind.project.estimators.guesses import guess_labels
@@ -61,7 +61,7 @@ def learn_session(params: Params, name: str) -> Any:
     if params.learn.class_names:
         extras["name_features"] = name_features(store.records, labels)
     if len(rows):
-        model.add_session(views, labels, **accepted(model.add_session, extras))
+        model.add_session(views, labels, **supported(model.add_session, extras))
     model.metadata_ = {"views": store.records}
     if guessed := sorted(set(unlabelled) & set(labels)):
         model.metadata_["guessed"] = guessed

@@ -5,7 +5,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from newkind.errors import NewkindError, suggest
+from newkind.errors import NewkindError, did_you_mean
 from newkind.params.schema import EstimatorSection
 from newkind.storage import layout
 
@@ -30,7 +30,7 @@ def build(name: str, section: EstimatorSection, ours: Any) -> Any:
     estimator = plugin() if plugin else ours(method=section.method)
     options, accepted = section.model_extra or {}, estimator.get_params()
     for key in options.keys() - accepted.keys():
-        remedy = suggest(key, [*accepted, *type(section).model_fields])
+        remedy = did_you_mean(key, [*accepted, *type(section).model_fields])
         raise NewkindError(f"params.yaml: {name}.{key} is not a parameter. {remedy}")
     estimator.set_params(**options)
     try:

@@ -18,7 +18,7 @@ from newkind.datasets.decisions import (
     read_decisions,
     write_decisions,
 )
-from newkind.errors import NewkindError, suggest
+from newkind.errors import NewkindError, did_you_mean
 from newkind.params.file import editing_params, load_params, project_lock
 from newkind.params.schema import Params
 from newkind.project.data.samples import current_ledger
@@ -74,7 +74,7 @@ def decision_rows(decisions: Iterable[Decision], ledger: pd.DataFrame) -> pd.Dat
     if rows.empty:
         raise NewkindError("There is nothing to record. Choose at least one image.")
     for action in set(rows.action) - set(ACTIONS):
-        raise NewkindError(f"The action {action!r} is unknown. {suggest(action, ACTIONS)}")
+        raise NewkindError(f"The action {action!r} is unknown. {did_you_mean(action, ACTIONS)}")
     named = rows.action.isin([LABEL, NOT])
     names = {label: class_name(label) for label in set(rows.label[named])}
     check_spelling([*ledger.label.unique(), *names.values()])

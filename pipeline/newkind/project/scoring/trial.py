@@ -10,7 +10,7 @@ from newkind.arrays import read_rows
 from newkind.datasets.groups import file_order, sample_groups
 from newkind.evaluation.cross_validation import answers, cross_validate, take
 from newkind.evaluation.suspects import find_suspects
-from newkind.learning import accepted
+from newkind.learning import supported
 from newkind.params.schema import Params
 from newkind.project.estimators.classifier import new_classifier
 from newkind.storage import layout
@@ -37,7 +37,7 @@ class _Candidate:
         self._model = new_classifier(params)
 
     def add_session(self, views: Any, y: Any, **keywords: Any) -> None:
-        self._model.add_session(views, y, **accepted(self._model.add_session, keywords))
+        self._model.add_session(views, y, **supported(self._model.add_session, keywords))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._model, name)
