@@ -5,7 +5,17 @@ from difflib import get_close_matches
 
 
 class NewkindError(ValueError):
-    """Bad input. The message names the cause and the remedy, so no traceback is shown."""
+    """Bad input. The message names the cause and the remedy, so the commands show no traceback.
+
+    Examples
+    --------
+    >>> from newkind import IncrementalClassifier
+    >>> try:
+    ...     IncrementalClassifier(method="kpca").fit([[0], [9]], ["cat", "dog"])
+    ... except NewkindError as error:
+    ...     print(error)
+    The parameter method is 'kpca'. Did you mean 'kppca'?
+    """
 
 
 def did_you_mean(name: object, choices: Iterable[str]) -> str:

@@ -22,6 +22,7 @@ from newkind.errors import NewkindError
 from newkind.inference.arithmetic import add_classifier
 from newkind.inference.export import export_onnx
 from newkind.inference.resizing import resized
+from newkind.numerics.device import CPU
 from newkind.params.extraction import Backbone
 from newkind.project.setup.template import TEMPLATE
 from newkind.storage.features import FeatureFile
@@ -165,7 +166,7 @@ def test_the_file_holds_no_path_and_no_training_vector(own_backbone, scans, tmp_
     for text in ("secret", tmp_path.name, scans.name, ".png", "site-packages", str(ROOT)):
         assert text.encode() not in content
     views = predictor.embed(scans / "train")
-    for rows in (views["own"], predictor.classifier.transform(views)):
+    for rows in (views["own"], predictor.classifier.state_.space.transform_all(views, CPU)):
         assert not any(row.astype(np.float32).tobytes() in content for row in rows)
 
 

@@ -1,3 +1,4 @@
+import doctest
 import io
 import shutil
 import subprocess
@@ -173,3 +174,14 @@ def test_answers_from_a_class_name_alone_are_marked(small_snapshot, scans):
     predictor.classifier.metadata_["guessed"] = ["=1+1"]
     table = predictor.predict(scans / "new")
     assert list(table.guessed_from_name) == list(table.best_guess == "=1+1")
+
+
+def test_the_examples_in_the_docstrings_run(small_snapshot, scans, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "models").mkdir()
+    shutil.copy(small_snapshot, "models/week3.h5")
+    shutil.copytree(scans / "new/7", "photos")
+    Image.open("photos/30.png").save("photo.jpg")
+    failed, tried = doctest.testmod(newkind.inference.predictor)
+    assert tried
+    assert not failed

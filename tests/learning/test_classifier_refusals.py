@@ -55,6 +55,11 @@ def test_a_refused_session_changes_nothing(model, tmp_path, views, y, extras, me
     assert (tmp_path / "after.h5").read_bytes() == (tmp_path / "before.h5").read_bytes()
 
 
+def test_labels_of_another_kind_are_not_scored_as_all_wrong(model):
+    with pytest.raises(NewkindError, match="integers throughout"):
+        model.fit(X, Y).score(X, Y.astype(str))
+
+
 def test_nothing_works_before_a_labelled_session(model):
     with pytest.raises(NewkindError, match="no labelled row"):
         model.add_session(X, [None] * len(X))

@@ -1,6 +1,7 @@
 """What `old_classes="improve"` adds: later labels, corrections, and a bounded memory."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -63,6 +64,23 @@ def test_rejected_and_forgotten_rows_leave_a_class(world):
     test, rejected = world.draw([2], 100)[0], after(rejected=[(row, 1) for row in wrong])
     assert rejected.is_unknown(test).mean() > after().is_unknown(test).mean() + 0.5
     assert_same(rejected.add_session(x[wrong], [1] * 40, ids=wrong), after(), x)
+
+
+def test_a_lone_id_is_forgotten_whole():
+    model = IncrementalClassifier().fit(
+        [[0], [5], [9]], ["cat", "dog", "fox"], ids=["a", "b", "ab"]
+    )
+    assert model.add_session([[1]], [None], forget="ab").classes_.tolist() == ["cat", "dog"]
+
+
+def test_recall_pairs_rows_with_ids_by_their_index(world, tmp_path):
+    x, y = world.session(range(3), 10)
+    rows, ids = pd.DataFrame(x), pd.Series(np.arange(30) + 100)
+    model = IncrementalClassifier().fit(rows, y, ids=ids)
+    model.save(tmp_path / "a.h5", vectors=False)
+    loaded = IncrementalClassifier.load(tmp_path / "a.h5").recall(rows, ids[::-1])
+    more = world.session([3], 10)
+    assert_same(loaded.add_session(*more), model.add_session(*more), x)
 
 
 def test_a_rejected_pool_row_does_not_join_the_class(model, world):

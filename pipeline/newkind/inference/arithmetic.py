@@ -21,16 +21,13 @@ def add_classifier(
     graph: Graph, classifier: IncrementalClassifier, vectors: Mapping[str, str]
 ) -> list[ValueInfoProto]:
     """Add `assess` and `predict_proba` on each view's (1, d) vector, and give the outputs."""
-    state, pieces = classifier.state_, []
+    state = classifier.state_
     space, calibration, background = state.space, state.calibration, state.background
-    for v, (view, scaler) in enumerate(zip(classifier.view_names_, space.scalers, strict=True)):
-        x = scaler(Traced(graph, vectors[view], np.ones((1, len(scaler.centre)))), _IN_PLACE)
-        for whitener in space.whiteners[v : v + 1]:
-            x = whitener.polar(
-                whitener.whiten(x, _IN_PLACE), _IN_PLACE, float(space.weights[v]) ** 0.5
-            )
-        pieces.append(x)
-    row = np.concatenate(pieces, axis=1)
+    views = [
+        Traced(graph, vectors[view], np.ones((1, len(scaler.centre))))
+        for view, scaler in zip(classifier.view_names_, space.scalers, strict=True)
+    ]
+    row = space.transform(views, _IN_PLACE)
     scores, others = (
         Scorer(models, _IN_PLACE)(row) for models in (state.models, background.models)
     )

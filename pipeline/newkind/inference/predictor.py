@@ -33,16 +33,28 @@ def load(
 
     Parameters
     ----------
-    file : a snapshot, such as `models/week3.h5`. It needs no project around it. If it was learnt
-        with local weights, their path is sought from the file's folder, the one above, and here.
-    precision : that of the backbones. By default, the one at which the snapshot was learnt.
-    device : "auto" takes a GPU if there is one that works.
-    workers : the threads that one call may use. By default, one for each core.
+    file : str or path
+        A snapshot, such as `models/week3.h5`. It needs no project around it. If it was learnt with
+        local weights, their path is sought from the file's folder, the one above, and here.
+    precision : {"fast", "exact"}, optional
+        That of the backbones. By default, the one at which the snapshot was learnt.
+    device : {"auto", "cpu", "cuda"}, default="auto"
+        "auto" takes a GPU if there is one that works.
+    workers : int, optional
+        The threads that one call may use. By default, one for each core.
+
+    Returns
+    -------
+    Predictor
+        Loading takes seconds, so keep it for as long as there are images to classify.
 
     Examples
     --------
-    >>> model = newkind.load("models/week3.h5")  # doctest: +SKIP
-    >>> model.predict("new-photos/", top=3)  # doctest: +SKIP
+    >>> import newkind
+    >>> model = newkind.load("models/week3.h5")
+    >>> table = model.predict("photos/")
+    >>> list(table.columns)
+    ['path', 'label', 'best_guess', 'confidence', 'unknown', 'unknown_score']
     """
     extraction = chosen_options(precision=precision, device=device, workers=workers)
     path = Path(file).expanduser()
@@ -65,10 +77,30 @@ class Predictor:
     left out with a warning. With `skip`, every such image is left out, and `skip(path, reason)` is
     called.
 
+    Parameters
+    ----------
+    classifier : IncrementalClassifier
+        One whose `metadata_` records its backbones, as that of a project's snapshot does.
+    extraction : Extraction
+        Where and how precisely the backbones run.
+    folders : sequence of Path
+        Where the paths of local weights may start.
+
     Attributes
     ----------
-    classifier : the IncrementalClassifier, which takes what `embed` gives.
-    classes : the names of its classes.
+    classifier : IncrementalClassifier
+        It takes what `embed` gives.
+    classes : list
+        The names of its K classes, sorted.
+
+    Examples
+    --------
+    >>> import newkind
+    >>> model = newkind.load("models/week3.h5")
+    >>> with open("photo.jpg", "rb") as upload:
+    ...     answer = model.predict(upload).iloc[0]
+    >>> answer.best_guess in model.classes
+    True
     """
 
     def __init__(self, classifier: Any, extraction: Extraction, folders: Sequence[Path]) -> None:
@@ -77,19 +109,60 @@ class Predictor:
         self._views = Views(embedders(classifier, extraction, folders), extraction.workers)
 
     def predict(self, images: Any, top: int = 1, *, skip: Skip | None = None) -> pd.DataFrame:
-        """A row for each image, in order.
+        """Classify images.
 
-        The columns are `path` (empty for an image in memory), `label` (empty for an unknown),
-        `best_guess`, `confidence`, `unknown` and `unknown_score`. With `top` above 1, `guess_2`,
-        `confidence_2` and so on follow. A snapshot that knows some classes by their names alone
-        adds `guessed_from_name`.
+        Parameters
+        ----------
+        images : path, bytes, file, PIL image or array, or an iterable of those
+            A folder stands for the images under it.
+        top : int, default=1
+            The number of guesses for each image, up to the number of classes.
+        skip : callable, optional
+            Unreadable images are left out, and `skip(path, reason)` is called for each.
+
+        Returns
+        -------
+        DataFrame
+            A row for each image, in order. The columns are `path` (empty for an image in memory),
+            `label` (empty for an unknown), `best_guess`, `confidence`, `unknown` and
+            `unknown_score`. With `top` above 1, `guess_2`, `confidence_2` and so on follow. A
+            snapshot that knows some classes by their names alone adds `guessed_from_name`.
+
+        Examples
+        --------
+        >>> import newkind
+        >>> model = newkind.load("models/week3.h5")
+        >>> table = model.predict(["photo.jpg"], top=2)
+        >>> table.path.tolist(), list(table.columns[-2:])
+        (['photo.jpg'], ['guess_2', 'confidence_2'])
         """
         return pd.concat(self.stream(images, top, skip=skip), ignore_index=True)
 
     def stream(
         self, images: Any, top: int = 1, *, skip: Skip | None = None
     ) -> Iterator[pd.DataFrame]:
-        """`predict`'s table in pieces of a few hundred rows, each as soon as it is ready."""
+        """Classify any number of images in bounded memory.
+
+        Parameters
+        ----------
+        images : path, bytes, file, PIL image or array, or an iterable of those
+            A folder stands for the images under it.
+        top : int, default=1
+            The number of guesses for each image, up to the number of classes.
+        skip : callable, optional
+            Unreadable images are left out, and `skip(path, reason)` is called for each.
+
+        Returns
+        -------
+        iterator of DataFrame
+            `predict`'s table in pieces of a few hundred rows, each as soon as it is ready.
+
+        Examples
+        --------
+        >>> import newkind
+        >>> model = newkind.load("models/week3.h5")
+        >>> unknown = sum(piece.unknown.sum() for piece in model.stream("photos/"))
+        """
         if not isinstance(top, Integral) or top < 1:
             raise NewkindError(f"top is {top!r}. Give a whole number of classes, 1 or more.")
         if top > 1 and not hasattr(self.classifier, "predict_proba"):
@@ -98,7 +171,28 @@ class Predictor:
         return (self._answers(paths, views, top) for paths, views in self._blocks(images, skip))
 
     def embed(self, images: Any, *, skip: Skip | None = None) -> dict[str, np.ndarray]:
-        """Each view's (images, dimensions) float32 vectors, in the order of `predict`'s rows."""
+        """Turn images into the vectors that the classifier works on.
+
+        Parameters
+        ----------
+        images : path, bytes, file, PIL image or array, or an iterable of those
+            A folder stands for the images under it.
+        skip : callable, optional
+            Unreadable images are left out, and `skip(path, reason)` is called for each.
+
+        Returns
+        -------
+        dict of str to ndarray
+            Each view's float32 vectors, of shape (images, d), in the order of `predict`'s rows.
+
+        Examples
+        --------
+        >>> import newkind
+        >>> model = newkind.load("models/week3.h5")
+        >>> views = model.embed("photo.jpg")
+        >>> model.classifier.predict_proba(views).shape == (1, len(model.classes))
+        True
+        """
         blocks = [views for _, views in self._blocks(images, skip)]
         return {view: np.concatenate([block[view] for block in blocks]) for view in blocks[0]}
 
@@ -152,6 +246,7 @@ class Predictor:
         return pd.DataFrame(columns)
 
     def _judged(self, views: dict[str, np.ndarray], n_rows: int, top: int) -> list[np.ndarray]:
+        """`assess`'s four arrays, and the (n, K) probabilities if `top` needs them."""
         chances = np.zeros((n_rows, len(self.classes)))
         if not n_rows:
             return [*(np.empty(0, kind) for kind in (int, float, float, bool)), chances]

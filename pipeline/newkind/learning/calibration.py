@@ -21,9 +21,11 @@ class Calibration(NamedTuple):
         return cls(np.zeros(size), scores, np.zeros((size, len(TEMPERATURES))))
 
     def held_out(self) -> np.ndarray:
+        """All classes' held-out unknown scores, without the padding."""
         return self.scores[~np.isnan(self.scores)]
 
     def temperature(self) -> float:
+        """The one under which the held-out rows' confidence has the least log loss."""
         total = self.losses.sum(axis=0)
         return float(TEMPERATURES[total.argmin()]) if total.any() else 1.0
 
@@ -31,7 +33,7 @@ class Calibration(NamedTuple):
 def probabilities(scores: np.ndarray, temperature: float | np.ndarray) -> np.ndarray:
     """A softmax with the tails of a Student distribution, since real classes have them too."""
     odds = 1 / (1 + (scores - scores.min(axis=-1, keepdims=True)) / (12 * temperature))
-    odds = np.square(odds * odds * odds)
+    odds = np.square(odds * odds * odds)  # (1 + s / 12)^-6: twelve degrees of freedom
     return odds / odds.sum(axis=-1, keepdims=True)
 
 

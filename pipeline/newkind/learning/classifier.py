@@ -1,24 +1,19 @@
-"""The public classifier: parameters, sessions, predictions and snapshots."""
+"""The public classifier: its parameters, sessions and snapshots. `base` has its predictions."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import NotFittedError
 
-from newkind.arrays import aligned, as_labels, as_views, blocks
+from newkind.arrays import aligned, as_views
 from newkind.errors import NewkindError
-from newkind.learning import adaptive, kppca, novelty, schema
-from newkind.learning.calibration import probabilities
-from newkind.learning.inputs import column_names, in_learnt_order
+from newkind.learning import adaptive, kppca, schema
+from newkind.learning.base import BaseClassifier
+from newkind.learning.inputs import column_names
+from newkind.learning.intake import name_vectors, take_in
 from newkind.learning.memory import Memory, hashed
-from newkind.learning.ppca import PPCAs, Scorer
-from newkind.learning.session import name_vectors, prepare
 from newkind.learning.settings import Settings
 from newkind.learning.space import count_rows, gather
-from newkind.learning.state import State
-from newkind.numerics.device import Device
 from newkind.params.estimator import checked
 from newkind.storage.container import AnyPath
 from newkind.storage.snapshot import read_snapshot, write_snapshot
@@ -27,53 +22,63 @@ METHODS = {"adaptive": adaptive.learn, "kppca": kppca.learn}
 FIXED_BY_FIRST_SESSION = ("method", "q", "noise_variance")
 
 
-class Assessment(NamedTuple):
-    best: np.ndarray  # each row's place in `classes_`
-    confidence: np.ndarray  # that class's probability
-    unknown_score: np.ndarray
-    unknown: np.ndarray
+class IncrementalClassifier(BaseClassifier):
+    """Learn classes session by session, from a few labels and many unlabelled rows.
 
-
-class NotLearntError(NewkindError, NotFittedError):
-    """The classifier has had no session yet."""
-
-
-class IncrementalClassifier(ClassifierMixin, BaseEstimator):
-    """Learns classes session by session, from a few labels and many unlabelled rows.
+    Each class is one probabilistic PCA. A row is a sample's vector in one or more *views*, such as
+    the embeddings of an image by two backbones. It follows scikit-learn's conventions.
 
     Parameters
     ----------
-    method : "adaptive", or "kppca" for the published method.
-    old_classes : "improve" remembers a bounded set of rows, and learns everything again from them
-        in each session. "frozen" keeps no row and never changes an earlier class, as kppca always
-        does.
-    q : components per class. None takes the method's own number.
-    noise_variance, tau : kppca's lambda, and its extreme-value limit in standard deviations.
-    iterations : the most passes over the unlabelled rows.
-    keep : the share of known rows that the unknown threshold lets through.
-    device : "cpu", "cuda" or "cuda:N".
-    random_state : the seed, or None for a fresh one.
+    method : {"adaptive", "kppca"}, default="adaptive"
+        Ours, or k-PPCAs as published.
+    old_classes : {"improve", "frozen"}, default="improve"
+        "improve" remembers a bounded set of rows, and learns everything again from them in each
+        session. "frozen" keeps no row and never changes an earlier class, as kppca always does.
+    q : int, optional
+        Principal components per class. By default 40 for adaptive and 10 for kppca.
+    noise_variance : float, default=0.01
+        kppca's lambda: the variance of a class outside its components.
+    tau : float, default=1.96
+        kppca leaves out rows whose score is this many standard deviations above the class's mean.
+    iterations : int, default=10
+        The most passes over the unlabelled rows.
+    keep : float, default=0.95
+        The share of known rows that is not to be flagged as unknown. A change needs no refit.
+    device : str, default="cpu"
+        "cpu", "cuda" or "cuda:N".
+    random_state : int or None, default=0
+        The seed, or None for a fresh one.
 
     Attributes
     ----------
-    classes_ : (K,) the classes, sorted.
-    threshold_ : the unknown score above which a row is flagged.
-    view_names_, view_weights_ : the views, and each one's share of the squared distance.
-    trace_ : the share of the unlabelled rows that each pass of the last session moved.
-    unused_labels_ : for each frozen class, its labels that the last session could not use.
-    metadata_ : a dict of your own, which `save` keeps as JSON.
+    classes_ : ndarray of shape (K,)
+        The classes, sorted.
+    threshold_ : float
+        The unknown score above which a row is flagged.
+    view_names_ : list of str
+        The views. Unnamed ones are view1, view2 and so on.
+    view_weights_ : dict of str to float
+        Each view's share of the squared distance between two rows.
+    trace_ : list of float
+        The share of the unlabelled rows that each pass of the last session moved.
+    unused_labels_ : dict
+        For each frozen class, the number of its labels that the last session could not use.
+    metadata_ : dict
+        Your own notes, which `save` keeps as JSON.
 
     Examples
     --------
+    >>> from newkind import IncrementalClassifier
     >>> model = IncrementalClassifier().fit([[0, 0], [0, 1], [9, 9], [9, 8]], [7, 7, 8, -1])
     >>> model.add_session([[0, 9], [1, 9]], [3, 3]).predict([[0, 8], [8, 8]]).tolist()
     [3, 8]
     """
 
-    classes_: np.ndarray
-    _state: State
+    metadata_: dict[str, Any]
     _memory: Memory
-    _names: tuple[np.ndarray, ...]
+    _names: tuple[np.ndarray, ...]  # per view, (K, d) text vectors of the classes, or zeros
+    _fixed: dict[str, Any]  # the first session's values of FIXED_BY_FIRST_SESSION
 
     def __init__(
         self,
@@ -99,11 +104,48 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def check_params(self) -> Settings:
-        """Check every parameter's type and range, without data."""
+        """Check every parameter's type and range, without data.
+
+        Returns
+        -------
+        Settings
+            The parameters, as the attributes of an immutable record.
+
+        Examples
+        --------
+        >>> IncrementalClassifier(keep=95).check_params()
+        Traceback (most recent call last):
+        newkind.errors.NewkindError: The parameter keep is 95. Set it to a share between 0 and 1.
+        """
         return checked(Settings, vars(self))
 
+    @property
+    def remembers(self) -> bool:
+        """Whether these parameters keep rows, and so let later sessions improve earlier classes."""
+        return self.method == "adaptive" and self.old_classes == "improve"
+
     def fit(self, views: Any, y: Any, **session: Any) -> Self:
-        """Forget all classes and learn a first session. Keywords are those of `add_session`."""
+        """Forget all classes and learn a first session.
+
+        Parameters
+        ----------
+        views : array-like of shape (n, d), or a list or dict of them
+            One matrix for each view.
+        y : array-like of shape (n,)
+            Integers or strings. -1, None, NaN and "" mark unlabelled rows.
+        **session
+            The keywords of `add_session`.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> model = IncrementalClassifier().fit([[0], [9]], ["cat", "dog"])
+        >>> model.fit([[0], [1], [9]], ["fox", None, "owl"]).classes_.tolist()
+        ['fox', 'owl']
+        """
         fresh = type(self)(**self.get_params()).add_session(views, y, **session)
         self.__dict__.update(fresh.__dict__)
         return self
@@ -120,39 +162,54 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
         refit: Iterable[Any] = (),
         name_features: Mapping[str, Mapping[Any, Any]] | None = None,
     ) -> Self:
-        """Learn from one more batch of rows.
+        """Learn from one more batch of rows. A session that is refused changes nothing.
 
         Parameters
         ----------
-        views : an (n, d) matrix, a list of them, or {name: matrix}.
-        y : (n,) integers or strings. -1, None, NaN and "" mark unlabelled rows.
-        ids : (n,) names of the rows. A label for an earlier id corrects the earlier label. Rows
-            of one session that share an id are an image, then its crops. Without ids, rows are
-            told apart by their values.
-        groups : (n,) the burst, camera or site of each row. A group never vouches for itself.
+        views : array-like of shape (n, d), or a list or dict of them
+            One matrix for each view, and the same views in every session. Data frames, tensors,
+            sparse matrices and HDF5 datasets will do.
+        y : array-like of shape (n,)
+            Integers or strings, of old or new classes. -1, None, NaN and "" mark unlabelled rows.
+        ids : array-like of shape (n,), optional
+            Names of the rows. A label for an earlier id corrects the earlier label. Rows of one
+            session that share an id are an image, then its crops. Without ids, rows are told apart
+            by their values.
+        groups : array-like of shape (n,), optional
+            The burst, camera or site of each row. Cross-validation holds a group out as a whole.
             Without `ids`, kppca takes a group for an image and its crops.
-        rejected : (id, class) pairs, each saying that a row is not of that class.
-        forget : ids of earlier rows that are not to be learnt from any more.
-        refit : earlier classes to fit afresh from this session's labels alone.
-        name_features : {view: {class: text vector}}, a prior from the names of the classes.
+        rejected : iterable of (id, class), optional
+            Each pair says that a row is not of that class.
+        forget : iterable of ids, optional
+            Earlier rows that are not to be learnt from any more.
+        refit : iterable of classes, optional
+            Earlier classes to fit afresh from this session's labels alone.
+        name_features : dict, optional
+            `{view: {class: text vector of shape (d,)}}`, a prior from the names of the classes.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> model = IncrementalClassifier()
+        >>> _ = model.add_session([[0], [1], [9]], ["cat", "cat", "dog"], ids=["a", "b", "c"])
+        >>> model.add_session([[9]], ["fox"], ids=["c"]).classes_.tolist()  # a correction
+        ['cat', 'fox']
         """
         settings = self.check_params()
-        fixed = {name: getattr(settings, name) for name in FIXED_BY_FIRST_SESSION}
-        improves = self.remembers
-        state, known, memory = None, [], Memory.empty()
-        if self.__sklearn_is_fitted__():
-            state, known = self._state, self.classes_.tolist()
-            memory = self._memory if improves and self._memory.views else memory
-            for name, value in self._fixed.items():
-                if fixed[name] != value:
-                    raise NewkindError(
-                        f"The earlier classes were learnt with {name}={value!r}, not "
-                        f"{fixed[name]!r}. Set it back, or learn again from the first session."
-                    )
         views, (y, ids, groups) = aligned(views, y, ids, groups)
-        headings = self._headings if state else column_names(views)
-        views = self._as_learnt(views) if state else as_views(views)
-        session = prepare(
+        if self.__sklearn_is_fitted__():
+            self._check_fixed(settings)
+            state, known, names = self._state, self.classes_.tolist(), self._names
+            memory = self._memory if self.remembers and self._memory.views else Memory.empty()
+            headings, views = self._headings, self._as_learnt(views)
+        else:
+            state, known, memory = None, [], Memory.empty()
+            headings, views = column_names(views), as_views(views)
+            names = tuple(np.zeros((0, view.shape[1]), np.float32) for view in views.values())
+        session = take_in(
             views,
             y,
             known,
@@ -164,103 +221,38 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
             refit=refit,
             crops_by_group=settings.method == "kppca",
         )
-        unnamed = tuple(np.zeros((0, view.shape[1]), np.float32) for view in views.values())
-        names = name_vectors(name_features or {}, self._names if state else unnamed, session)
-        if improves and not len(session.frozen):
-            state = None  # nothing holds the space in place
+        session = session._replace(names=name_vectors(name_features or {}, names, session))
+        if self.remembers and not len(session.frozen):
+            state = None  # no frozen class holds the space in place, so it is learnt again
         rng = np.random.default_rng(settings.random_state)
-        learnt = METHODS[settings.method](state, session._replace(names=names), settings, rng)
-        self._memory = session.rows.bounded(session.images()) if improves else Memory.empty()
-        (self._state, self.trace_), self._names = learnt, names
-        self._fixed: dict[str, Any] = fixed
-        self._headings: dict[str, list[str]] = headings
-        self.classes_ = np.array(session.classes)
-        self.view_names_ = list(views)
-        self.unused_labels_ = session.unused
-        self.metadata_: dict[str, Any] = getattr(self, "metadata_", {})
+        state, trace = METHODS[settings.method](state, session, settings, rng)
+
+        self._memory = session.rows.bounded(session.images()) if self.remembers else Memory.empty()
+        self._state, self._names, self._headings = state, session.names, headings
+        self._fixed = {name: getattr(settings, name) for name in FIXED_BY_FIRST_SESSION}
+        self.classes_, self.view_names_ = np.array(session.classes), list(views)
+        self.trace_, self.unused_labels_ = trace, session.unused
+        self.metadata_ = getattr(self, "metadata_", {})
         return self
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_state")
-
-    @property
-    def remembers(self) -> bool:
-        """Whether these parameters keep rows, and so let later sessions improve earlier classes."""
-        return self.method == "adaptive" and self.old_classes == "improve"
-
-    @property
-    def view_weights_(self) -> dict[str, float]:
-        return dict(zip(self._view_names(), self._state.space.weights.tolist(), strict=True))
-
-    @property
-    def threshold_(self) -> float:
-        """The unknown score above which a row is flagged. It follows `keep` without refitting."""
-        state, keep = self.state_, self.check_params().keep
-        return novelty.threshold(state.calibration, state.background.models.size, keep)
-
-    @property
-    def state_(self) -> State:
-        """The fitted parameters, as plain arrays. Predicting needs nothing else."""
-        self._view_names()
-        return self._state
-
-    def transform(self, views: Any) -> np.ndarray:
-        """(n, d) rows in the space in which the classes are modelled."""
-        views = self._as_learnt(views)
-        return self._state.space.embed_all(views, Device(self.check_params().device))
-
-    def assess(self, views: Any) -> Assessment:
-        """Best class, confidence, unknown score and flag, in one pass and little memory."""
-        views = self._as_learnt(views)
-        n_rows, (_, models, calibration, background, _) = count_rows(views), self._state
-        best, (confidence, unknown) = np.empty(n_rows, int), np.empty((2, n_rows))
-        temperature, levels = calibration.temperature(), calibration.levels
-        for part, (scores, others) in self._scores(views, models, background.models):
-            best[part] = scores.argmin(axis=1)
-            confidence[part] = probabilities(scores, temperature).max(axis=1)
-            unknown[part] = novelty.unknown_scores(scores, levels, others, background.slopes)
-        return Assessment(best, confidence, unknown, unknown > self.threshold_)
-
-    def predict(self, views: Any) -> np.ndarray:
-        """Each row's best class, however unfamiliar the row is."""
-        best = self.assess(views).best
-        return self.classes_[best]
-
-    def predict_proba(self, views: Any) -> np.ndarray:
-        """Calibrated probabilities of `classes_`, given that a row is one of them."""
-        views = self._as_learnt(views)
-        temperature = self._state.calibration.temperature()
-        result = np.empty((count_rows(views), len(self.classes_)))
-        for part, (scores,) in self._scores(views, self._state.models):
-            result[part] = probabilities(scores.astype(np.float64), temperature)
-        return result
-
-    def unknown_score(self, views: Any) -> np.ndarray:
-        """Higher is less familiar."""
-        return self.assess(views).unknown_score
-
-    def is_unknown(self, views: Any) -> np.ndarray:
-        return self.assess(views).unknown
-
-    def score(self, views: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy on the labelled rows, from 0 to 1."""
-        views, (y, sample_weight) = aligned(views, y, sample_weight)
-        predicted = self.predict(views)
-        classes, codes = as_labels(y, len(predicted))
-        labelled = codes >= 0
-        if not labelled.any():
-            raise NewkindError("No row is labelled, so there is nothing to score against.")
-        weights = None if sample_weight is None else np.asarray(sample_weight)[labelled]
-        return float(np.average(predicted[labelled] == classes[codes[labelled]], weights=weights))
-
     def save(self, path: AnyPath, *, vectors: bool = True) -> None:
-        """Write a snapshot: plain arrays and JSON, so that loading it runs no code.
+        """Write a snapshot: plain arrays and JSON in HDF5, so that loading it runs no code.
 
-        With `vectors=False`, the remembered rows are named but left out. Such a snapshot predicts
-        alike, and its classes stay frozen unless `recall` is given those rows.
+        Parameters
+        ----------
+        path : str or path
+            The file. An existing one is replaced only once the new one is whole.
+        vectors : bool, default=True
+            Whether to write the remembered rows. Without them the snapshot predicts alike, but its
+            classes stay frozen unless `recall` is given those rows.
+
+        Examples
+        --------
+        >>> IncrementalClassifier().fit([[0], [9]], ["cat", "dog"]).save("pets.h5", vectors=False)
         """
+        state = self.state_
         header = {
-            "views": self._view_names(),
+            "views": self.view_names_,
             "headings": self._headings,
             "classes": self.classes_.tolist(),
             "params": self.check_params().model_dump(exclude={"device"}) | self._fixed,
@@ -269,25 +261,30 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
             "metadata": self.metadata_,
         }
         memory = self._memory if vectors else self._memory._replace(views={})
-        write_snapshot(path, header, schema.to_arrays(self._state, memory, self._names))
-
-    def recall(self, views: Any, ids: Any) -> Self:
-        """Take back the vectors that `save(vectors=False)` left out, from rows that hold them."""
-        views, keys, wanted = self._as_learnt(views), hashed(ids), self._memory.keys
-        if len(keys) != count_rows(views) or not np.isin(wanted, keys).all():
-            raise NewkindError(
-                "Some remembered rows are not among these ids. Pass the rows of all earlier "
-                "sessions, with one id each, as `add_session` had them."
-            )
-        order = np.argsort(keys, kind="stable")
-        places = order[np.searchsorted(keys[order], wanted)]
-        vectors = {name: gather(name, view, places) for name, view in views.items()}
-        self._memory = self._memory._replace(views=vectors)
-        return self
+        write_snapshot(path, header, schema.to_arrays(state, memory, self._names))
 
     @classmethod
     def load(cls, path: AnyPath) -> Self:
-        """Read a snapshot. It runs on the CPU until `device` is set."""
+        """Read a snapshot of this release or an earlier one.
+
+        To classify images and not vectors, use `newkind.load`.
+
+        Parameters
+        ----------
+        path : str or path
+            A file that `save` or the pipeline wrote.
+
+        Returns
+        -------
+        IncrementalClassifier
+            It runs on the CPU until `device` is set.
+
+        Examples
+        --------
+        >>> IncrementalClassifier().fit([[0], [9]], ["cat", "dog"]).save("pets.h5")
+        >>> IncrementalClassifier.load("pets.h5").predict([[8]]).tolist()
+        ['dog']
+        """
         header, arrays = read_snapshot(path)
         try:
             header, arrays = schema.upgraded(header, arrays)
@@ -304,23 +301,47 @@ class IncrementalClassifier(ClassifierMixin, BaseEstimator):
             ) from error
         return model
 
-    def _view_names(self) -> list[str]:
-        if not self.__sklearn_is_fitted__():
-            raise NotLearntError("The classifier knows no class yet. Call add_session first.")
-        return self.view_names_
+    def recall(self, views: Any, ids: Any) -> Self:
+        """Take back the vectors that `save(vectors=False)` left out, so that classes can improve.
 
-    def _as_learnt(self, views: Any) -> dict[str, Any]:
-        names = self._view_names()
-        widths = [len(scaler.centre) for scaler in self._state.space.scalers]
-        return in_learnt_order(
-            aligned(views)[0], dict(zip(names, widths, strict=True)), self._headings
-        )
+        Parameters
+        ----------
+        views : array-like of shape (n, d), or a list or dict of them
+            The rows of all earlier sessions, in any order. Other rows are passed over.
+        ids : array-like of shape (n,)
+            Their ids, as `add_session` had them.
 
-    def _scores(
-        self, views: dict[str, Any], *stacks: PPCAs
-    ) -> Iterator[tuple[slice, list[np.ndarray]]]:
-        device = Device(self.check_params().device)
-        scorers = [Scorer(models, device) for models in stacks]
-        for part in blocks(count_rows(views), scorers[0].block_rows):
-            rows = self._state.space.embed(views, part, device)
-            yield part, [scorer(rows) for scorer in scorers]
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> rows, ids = [[0], [9]], ["a", "b"]
+        >>> IncrementalClassifier().fit(rows, ["cat", "dog"], ids=ids).save("m.h5", vectors=False)
+        >>> IncrementalClassifier.load("m.h5").add_session([[1]], ["cat"]).unused_labels_
+        {'cat': 1}
+        >>> model = IncrementalClassifier.load("m.h5").recall(rows, ids)
+        >>> model.add_session([[1]], ["cat"]).unused_labels_
+        {}
+        """
+        views, (ids,) = aligned(views, ids)
+        views, keys, wanted = self._as_learnt(views), hashed(ids), self._memory.keys
+        if len(keys) != count_rows(views) or not np.isin(wanted, keys).all():
+            raise NewkindError(
+                "Some remembered rows are not among these ids. Pass the rows of all earlier "
+                "sessions, with one id each, as `add_session` had them."
+            )
+        order = np.argsort(keys, kind="stable")
+        places = order[np.searchsorted(keys[order], wanted)]
+        vectors = {name: gather(name, view, places) for name, view in views.items()}
+        self._memory = self._memory._replace(views=vectors)
+        return self
+
+    def _check_fixed(self, settings: Settings) -> None:
+        for name, value in self._fixed.items():
+            if (now := getattr(settings, name)) != value:
+                raise NewkindError(
+                    f"The earlier classes were learnt with {name}={value!r}, not {now!r}. "
+                    "Set it back, or learn again from the first session."
+                )

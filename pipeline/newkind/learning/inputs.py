@@ -9,10 +9,36 @@ from newkind.errors import NewkindError
 
 
 def supported(method: Callable[..., Any], keywords: dict[str, Any]) -> dict[str, Any]:
-    """Those of `keywords` that a method takes, since a user's own classifier need not take all."""
+    """Keep the keywords that a method takes, since a user's own classifier need not take all.
+
+    Parameters
+    ----------
+    method : callable
+        One with `**keywords` takes all.
+    keywords : dict
+        What the caller has to offer.
+
+    Returns
+    -------
+    dict
+
+    Examples
+    --------
+    >>> supported(lambda views, y, groups=None: None, {"ids": [1], "groups": [2]})
+    {'groups': [2]}
+    """
     parameters = signature(method).parameters
     takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     return {name: value for name, value in keywords.items() if takes_all or name in parameters}
+
+
+def check_same_kind(known: list[Any], given: list[Any]) -> None:
+    """Refuse 7 beside "7", which would be taken for two classes."""
+    if len({isinstance(name, str) for name in [*known, *given]}) > 1:
+        raise NewkindError(
+            f"Earlier classes look like {known[0]!r} and these labels like {given[0]!r}."
+            " Use integers throughout, or strings throughout."
+        )
 
 
 def column_names(views: Any) -> dict[str, list[str]]:

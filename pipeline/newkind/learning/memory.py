@@ -14,7 +14,7 @@ from newkind.learning.space import count_rows, gather
 class Memory(NamedTuple):
     """Remembered rows, in the order of their keys, and what a person said of them."""
 
-    views: dict[str, np.ndarray]  # as given; empty while the vectors are kept elsewhere
+    views: dict[str, Any]  # as given; empty while the vectors are kept elsewhere
     keys: np.ndarray  # (n,) the hash of each row's id
     groups: np.ndarray  # (n,) the hash of its group
     sessions: np.ndarray  # (n,) the number of the session that brought it
@@ -32,10 +32,12 @@ class Memory(NamedTuple):
         size = scaled_bound(tuned.MEMORY_ROWS, len(np.unique(self.codes[self.codes >= 0])))
         kept = first_rows(self.codes, usable, size, size)
         views = {name: gather(name, view, kept) for name, view in self.views.items()}
-        return Memory._make([views, *(column[kept] for column in self[1:5]), *self[5:]])
+        per_row = ("keys", "groups", "sessions", "codes")
+        return self._replace(views=views, **{name: getattr(self, name)[kept] for name in per_row})
 
 
 def scaled_bound(rows: int, n_classes: int) -> int:
+    """A bound on rows, raised in proportion where there are many classes."""
     return rows * max(n_classes, tuned.MANY_CLASSES) // tuned.MANY_CLASSES
 
 
@@ -54,6 +56,7 @@ def first_rows(codes: np.ndarray, rows: np.ndarray, n_labelled: int, n_pool: int
 
 
 def hashed(names: Iterable[Any]) -> np.ndarray:
+    """A uint64 key for each id or group, so that a snapshot holds no file name."""
     return _digests(str(name).encode(errors="backslashreplace") for name in names)
 
 

@@ -35,9 +35,19 @@ def unknown_scores(
     """
     lowest = scores.min(axis=1, keepdims=True)
     misfit = lowest[:, 0] - levels[scores.argmin(axis=1)]
+    return misfit + background_gain(lowest, background_scores, slopes)
+
+
+def background_gain(
+    lowest: np.ndarray, background_scores: np.ndarray, slopes: np.ndarray
+) -> np.ndarray:
+    """(n,) how much better some background component fits than the best class, if it does.
+
+    `lowest` is (n, 1), each row's score under its best class.
+    """
     if not len(slopes):
-        return misfit
-    return misfit + np.maximum(((lowest - background_scores) * slopes).max(axis=1), 0)
+        return np.zeros(len(lowest), np.float32)
+    return np.maximum(((lowest - background_scores) * slopes).max(axis=1), 0)
 
 
 def threshold(calibration: Calibration, n_background: int, keep: float) -> float:

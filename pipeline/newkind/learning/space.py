@@ -1,5 +1,6 @@
 """The map from a row's views to the space in which the classes are modelled."""
 
+from collections.abc import Iterable, Iterator
 from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
@@ -14,6 +15,8 @@ MEMORY_BYTES = 2**31  # a session's rows go to a temporary file when they would 
 
 
 class Space(NamedTuple):
+    """Each view is scaled and, under adaptive, whitened and weighed. Then they are joined."""
+
     scalers: tuple[Scaler, ...]  # one per view
     whiteners: tuple[Whitener, ...]  # one per view, or none
     weights: np.ndarray  # each view's share of the squared distance
@@ -22,23 +25,35 @@ class Space(NamedTuple):
     def width(self) -> int:
         return sum(len(view.centre) for view in self.scalers) + len(self.whiteners)
 
-    def embed(self, views: dict[str, Any], part: slice, device: Device) -> Array:
+    def transform(self, views: Iterable[Array], device: Device) -> Array:
+        """(n, width) from one block of each view, on the device."""
         pieces = []
-        for v, (name, view) in enumerate(views.items()):
-            x = self.scalers[v](device.put(read_rows(name, view, part)), device)
+        for v, x in enumerate(views):
+            x = self.scalers[v](x, device)
             if self.whiteners:
-                whitener = self.whiteners[v]
-                x = whitener.polar(
-                    whitener.whiten(x, device), device, float(self.weights[v]) ** 0.5
-                )
+                whitener, gain = self.whiteners[v], float(self.weights[v]) ** 0.5
+                x = whitener.polar(whitener.whiten(x, device), device, gain)
             pieces.append(x)
         return device.xp.concat(pieces, axis=1) if len(pieces) > 1 else pieces[0]
 
-    def embed_all(self, views: dict[str, Any], device: Device) -> np.ndarray:
+    def transform_all(
+        self, views: dict[str, Any], device: Device, wanted: np.ndarray | None = None
+    ) -> np.ndarray:
+        """(n, width) from whole views. With the mask `wanted`, the other rows are left unset."""
         rows = allocate(count_rows(views), self.width)
         for part in blocks(len(rows)):
-            rows[part] = device.get(self.embed(views, part, device))
+            if wanted is None or wanted[part].any():
+                chosen = slice(None) if wanted is None else wanted[part]
+                mapped = self.transform(read_views(views, part, device, chosen), device)
+                rows[part][chosen] = device.get(mapped)
         return rows
+
+
+def read_views(
+    views: dict[str, Any], part: slice, device: Device, chosen: Any = slice(None)
+) -> Iterator[Array]:
+    """The `chosen` rows of one block of each view, on the device."""
+    return (device.put(read_rows(name, view, part)[chosen]) for name, view in views.items())
 
 
 def count_rows(views: dict[str, Any]) -> int:

@@ -20,7 +20,27 @@ TRACES = 6
 
 
 class Results(NamedTuple):
-    """The files that `evaluate` and `discover` write, and the last session's manifests."""
+    """What the page is made from. docs/formats.md describes each file; table cells are text.
+
+    Attributes
+    ----------
+    metrics : dict
+        reports/metrics.json.
+    details : dict
+        reports/evaluation/details.json.
+    discovery : dict
+        reports/discovery/clusters.json.
+    predictions : DataFrame
+        reports/evaluation/predictions.csv, with a row for each held-out sample.
+    suspects : DataFrame
+        reports/evaluation/suspects.csv, with a row for each label that may be wrong.
+    members : DataFrame
+        reports/discovery/members.csv, with a row for each unlabelled sample.
+    ledger : DataFrame
+        The last session's ledger.csv, with a row for each sample so far.
+    skipped : DataFrame
+        The files that any session left out, and why.
+    """
 
     metrics: dict[str, Any]
     details: dict[str, Any]
@@ -33,7 +53,22 @@ class Results(NamedTuple):
 
 
 def render(results: Results) -> str:
-    """The whole page, with its styles, script and pictures inside it."""
+    """Make the whole page, with its styles, script and pictures inside it.
+
+    Parameters
+    ----------
+    results : Results
+        Its paths start at the working directory. An image that is not there is shown by its name.
+
+    Returns
+    -------
+    str
+        HTML that needs no other file and no network.
+
+    Examples
+    --------
+    >>> Path("index.html").write_text(render(results), encoding="utf-8")  # doctest: +SKIP
+    """
     tested = results.predictions[results.predictions.label.isin(results.details["classes"])]
     outcome = np.select(
         [tested.unknown.astype(int) == 1, tested.label == tested.best_guess],

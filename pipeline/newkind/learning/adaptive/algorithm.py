@@ -1,5 +1,7 @@
 """One session of the adaptive method: the space, the guesses, the classes and the background."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from newkind.arrays import blocks
@@ -10,16 +12,35 @@ from newkind.learning.adaptive.metric import learn_space
 from newkind.learning.adaptive.names import directions, name_hints
 from newkind.learning.adaptive.sample import Sample, split
 from newkind.learning.adaptive.self_training import Guesses, SelfTraining
-from newkind.learning.adaptive.validation import calibrate_adaptive, class_levels, held_out_labels
+from newkind.learning.adaptive.validation import (
+    HeldOut,
+    calibrate_adaptive,
+    class_levels,
+    held_out_labels,
+)
 from newkind.learning.calibration import KEPT_SCORES, Calibration
 from newkind.learning.ppca import PPCAs, Scorer, joined
 from newkind.learning.session import SessionData, members_of
 from newkind.learning.settings import Settings
+from newkind.learning.space import Space
 from newkind.learning.state import State
 from newkind.numerics.device import CPU, Device
 from newkind.numerics.scaling import common_scale
 
 COMPONENTS = 40  # the default of the parameter q
+
+
+class Assigned(NamedTuple):
+    """All of a session's rows, in its own order, with the classes that they went to."""
+
+    rows: np.ndarray  # (n, d) in the space; set for the images only
+    labelled: np.ndarray  # (n,) whether a row's class is a label, and no guess
+    fold: np.ndarray  # (n,)
+    members: list[np.ndarray]  # the rows of each class being fitted, in a random order
+
+    def some_labels(self) -> list[np.ndarray]:
+        """A bounded number of each class's labelled rows."""
+        return [self.rows[index[self.labelled[index]][:KEPT_SCORES]] for index in self.members]
 
 
 def learn(
@@ -30,42 +51,22 @@ def learn(
         return state, []
     sample, views, rest = split(session, rng)
     state, training, guesses = _self_trained(state, session, sample, views, settings, rng)
-    sample, sampled, prior, frozen, earlier, device = training
-    size, unfamiliar, seed = len(session.fitted), guesses.unfamiliar, int(rng.integers(2**31))
-    found = background.components(sampled[unfamiliar], sample.coordinates[unfamiliar], prior, seed)
+    found = _background_components(training, guesses, rng)
+    assigned = _assigned(state.space, session, training, guesses, found, rest, rng)
+    models, held = _class_models(assigned, training)
 
-    # From here on, rows are numbered as in the session.
-    n_rows, labelled = len(session.original), session.rows.codes >= 0
-    if len(rest.places):
-        rows = state.space.embed_all(session.rows.views, device)
-    else:
-        rows = np.empty((n_rows, state.space.width), np.float32)
-    codes, fold = np.full((2, n_rows), -1)
-    rows[sample.places], codes[sample.places] = sampled, guesses.codes
-    codes[rest.places] = _followed(rest, rows, training, guesses, found)
-    fold[sample.places], fold[rest.places] = sample.fold, rest.fold
-    order = np.append(rng.permutation(sample.places), rest.places)
-    members = [order[index] for index in members_of(codes[order], size)]
-
-    def fit(k: int, index: np.ndarray) -> PPCAs:
-        return prior.class_model(k, rows[index], frozen.loadings.shape[1], device)
-
-    models = joined([frozen.take(slice(0)), *(fit(k, index) for k, index in enumerate(members))])
-    scorer = Scorer(joined([models, frozen]), device)
-    held = held_out_labels(rows, members, labelled, fold, fit, scorer)
-    levels, _ = class_levels(held.scores.min(axis=1), held.codes, size, earlier)
-    labels = [rows[index[labelled[index]][:KEPT_SCORES]] for index in members]
-    kept = background.unclaimed(state.background, labels, levels, device)
-    if frozen.size:  # they cannot be calibrated again, so the background meets them on even terms
-        margin = background.shape_gain(sampled[unfamiliar], joined([models, frozen]), device)
-    else:
-        margin = tuned.BACKGROUND_MARGIN * (2 * prior.spread / prior.noise) ** 0.5
-    kept = background.extended(kept, found, margin, frozen=settings.old_classes == "frozen")
-    calibration = session.merged(
-        state.calibration, calibrate_adaptive(held, size, earlier, kept, device)
+    earlier, device = training.earlier, training.device
+    levels, misfits = class_levels(held.scores.min(axis=1), held.codes, models.size, earlier)
+    kept = background.unclaimed(state.background, assigned.some_labels(), levels, device)
+    margin = _margin(models, training, guesses)
+    whole = background.extended(kept, found, margin, frozen=settings.old_classes == "frozen")
+    calibration = calibrate_adaptive(held, levels, misfits, earlier, whole, device)
+    state = state._replace(
+        models=session.merged(state.models, models),
+        calibration=session.merged(state.calibration, calibration),
+        background=whole,
     )
-    models = session.merged(state.models, models)
-    return state._replace(models=models, calibration=calibration, background=kept), guesses.trace
+    return state, guesses.trace
 
 
 def _self_trained(
@@ -85,7 +86,7 @@ def _self_trained(
     for _ in range(1 if given else tuned.ROUNDS):
         codes = guesses.codes if guesses else sample.labels
         if given:
-            state, rows = given, given.space.embed_all(views, device)
+            state, rows = given, given.space.transform_all(views, device)
         else:
             space, rows = learn_space(scalers, scaled, codes, sample, device)
             rank = COMPONENTS if settings.q is None else settings.q
@@ -104,13 +105,43 @@ def _self_trained(
     return state, training, guesses
 
 
+def _background_components(
+    training: SelfTraining, guesses: Guesses, rng: np.random.Generator
+) -> PPCAs:
+    rows, coordinates = training.rows, training.sample.coordinates
+    chosen, seed = guesses.unfamiliar, int(rng.integers(2**31))
+    return background.components(rows[chosen], coordinates[chosen], training.prior, seed)
+
+
+def _assigned(
+    space: Space,
+    session: SessionData,
+    training: SelfTraining,
+    guesses: Guesses,
+    found: PPCAs,
+    rest: Sample,
+    rng: np.random.Generator,
+) -> Assigned:
+    """The sample as self-training left it, and the `rest` of the images beside it."""
+    sample, n_rows = training.sample, len(session.original)
+    in_rest = np.isin(np.arange(n_rows), rest.places)
+    rows = space.transform_all(session.rows.views, training.device, in_rest)
+    codes, fold = np.full((2, n_rows), -1)
+    rows[sample.places], codes[sample.places] = training.rows, guesses.codes
+    codes[rest.places] = _followed(rest, rows, training, guesses, found)
+    fold[sample.places], fold[rest.places] = sample.fold, rest.fold
+    order = np.append(rng.permutation(sample.places), rest.places)
+    members = [order[index] for index in members_of(codes[order], len(session.fitted))]
+    return Assigned(rows, session.rows.codes >= 0, fold, members)
+
+
 def _followed(
     rest: Sample, rows: np.ndarray, training: SelfTraining, guesses: Guesses, found: PPCAs
 ) -> np.ndarray:
     """The rows outside the sample go to the class, or background component, that fits best."""
-    _, sampled, prior, frozen, _, device = training
-    means = class_means(sampled, guesses.codes, prior.hints.size)
-    scorer = Scorer(joined([prior.round_models(means), without_shapes(frozen), found]), device)
+    prior, frozen = training.prior, without_shapes(training.frozen)
+    means = class_means(training.rows, guesses.codes, prior.n_classes)
+    scorer = Scorer(joined([prior.round_models(means), frozen, found]), training.device)
     # The weights count twice, as they do in the responsibilities.
     penalties = -2 * tuned.TEMPERATURE * guesses.log_weights
     penalties = np.pad(penalties, ((0, rest.sessions.max(initial=0)), (0, found.size)))
@@ -121,3 +152,25 @@ def _followed(
     barred, classes = rest.rejections
     codes[barred[codes[barred] == classes]] = -1
     return codes
+
+
+def _class_models(assigned: Assigned, training: SelfTraining) -> tuple[PPCAs, HeldOut]:
+    """The PPCA of each class being fitted, and the cross-validated scores of its labels."""
+    rows, members, frozen = assigned.rows, assigned.members, training.frozen
+
+    def fit(k: int, index: np.ndarray) -> PPCAs:
+        return training.prior.class_model(k, rows[index], frozen.loadings.shape[1], training.device)
+
+    none = frozen.take(slice(0))  # which gives the shapes, should no class be fitted
+    models = joined([none, *(fit(k, index) for k, index in enumerate(members))])
+    scorer = Scorer(joined([models, frozen]), training.device)
+    return models, held_out_labels(rows, members, assigned.labelled, assigned.fold, fit, scorer)
+
+
+def _margin(models: PPCAs, training: SelfTraining, guesses: Guesses) -> float:
+    """By how much a background component may fit a row worse than a class does, and still count."""
+    prior, frozen = training.prior, training.frozen
+    if frozen.size:  # they cannot be calibrated again, so the background meets them on even terms
+        rows = training.rows[guesses.unfamiliar]
+        return background.shape_gain(rows, joined([models, frozen]), training.device)
+    return tuned.BACKGROUND_MARGIN * (2 * prior.spread / prior.noise) ** 0.5

@@ -44,6 +44,11 @@ class Prior(NamedTuple):
     hints: PPCAs  # what the names of the classes being fitted say
 
     @property
+    def n_classes(self) -> int:
+        """The number being fitted."""
+        return self.hints.size
+
+    @property
     def noise(self) -> float:
         """The variance of a round model along each column, tempered."""
         return self.spread / effective_dimension(self.hints.means.shape[1])
@@ -78,15 +83,13 @@ class Prior(NamedTuple):
         """The PPCA of the k-th class, from its rows."""
         centre, variances, axes = leading_components(rows, rank, device)
         means = Means(centre[None], np.array([len(rows)]))
-        (mean,), _, (noise,), offset = self.round_models(means, slice(k, k + 1))
+        plain = self.round_models(means, slice(k, k + 1))
+        mean, noise = plain.means[0], plain.noise[0]
         variances = variances / (1 + (tuned.SHAPE_ROWS / len(rows)) ** 2)
-        models, tempering = (
-            model(mean, variances, axes, noise, rank),
-            noise / self.spread * len(mean),
-        )
-        volume = np.log1p(variances / noise).sum()
-        models.offsets[:] = offset + volume * min(tuned.VOLUME_WEIGHT / tempering, 1)
-        return models
+        shaped = model(mean, variances, axes, noise, rank)
+        tempering, log_volume = noise / self.spread * len(mean), np.log1p(variances / noise).sum()
+        shaped.offsets[:] = plain.offsets + log_volume * min(tuned.VOLUME_WEIGHT / tempering, 1)
+        return shaped
 
 
 def without_shapes(models: PPCAs) -> PPCAs:

@@ -17,7 +17,7 @@ from newkind.numerics.pca import leading_components
 
 
 class Sample(NamedTuple):
-    """Codes count the classes being fitted, then the frozen ones."""
+    """Some of a session's images. Codes count the classes being fitted, then the frozen ones."""
 
     places: np.ndarray  # (n,) among the session's rows
     labels: np.ndarray  # (n,) codes, or -1
@@ -35,10 +35,9 @@ class Sample(NamedTuple):
 
     @classmethod
     def of(cls, session: SessionData, index: np.ndarray, rng: np.random.Generator) -> "Sample":
-        _, _, groups, sessions, codes, *_ = session.rows
-        labels, groups = session.fitted_first(codes[index]), groups[index]
-        rejections = session.rejections(index)
-        return cls(index, labels, groups, sessions[index], rejections, folds(groups, labels, rng))
+        labels, groups = session.fitted_first(session.rows.codes[index]), session.rows.groups[index]
+        sessions, rejections = session.rows.sessions[index], session.rejections(index)
+        return cls(index, labels, groups, sessions, rejections, folds(groups, labels, rng))
 
     def linked(self, rows: np.ndarray, rng: np.random.Generator, device: Device) -> "Sample":
         """With the graph of these mapped rows, and each row in the fold of its nearest one."""

@@ -17,6 +17,8 @@ from newkind.numerics.neighbours import smoothed
 
 
 class Guesses(NamedTuple):
+    """Pseudo-labels for a sample."""
+
     codes: np.ndarray  # (n,) each row's label or guess, or -1
     unfamiliar: np.ndarray  # (n,) whether it seems to be of no class
     log_weights: np.ndarray  # (sessions, K) how common each class is in each session's pool
@@ -24,6 +26,8 @@ class Guesses(NamedTuple):
 
 
 class SelfTraining(NamedTuple):
+    """What stays fixed while the guesses and the class means alternate. `run` is the loop."""
+
     sample: Sample
     rows: np.ndarray  # (n, d) the sample in the space
     prior: Prior
@@ -38,14 +42,16 @@ class SelfTraining(NamedTuple):
         rank = self.ranks(scores, tested)
         codes, trace = (before.codes, before.trace) if before else (labels, [])
         for _ in range(iterations):
-            if codes is not labels:
+            has_guesses = codes is not labels
+            if has_guesses:
                 scores, _ = self.held_out_scores(codes)
             shares, log_weights = self.responsibilities(scores)
             best = np.where(pool, shares.argmax(axis=1), labels)
             unfamiliar = pool & (rank < self.least_ranks(best))
-            if codes is not labels and self.frozen.size:
+            if has_guesses and self.frozen.size:
                 unfamiliar |= pool & self.forced(scores, best)
-            codes, earlier = np.where(unfamiliar | (pool & ~shares.any(axis=1)), -1, best), codes
+            all_rejected = pool & ~shares.any(axis=1)
+            codes, earlier = np.where(unfamiliar | all_rejected, -1, best), codes
             if pool.any():
                 trace = [*trace, float(np.mean((codes != earlier)[pool]))]
             if not pool.any() or trace[-1] < tuned.TOLERANCE:
@@ -70,7 +76,7 @@ class SelfTraining(NamedTuple):
 
         A class that lies in one fold cannot be tested, and is used whole.
         """
-        sample, size, rivals = self.sample, self.prior.hints.size, without_shapes(self.frozen)
+        sample, size, rivals = self.sample, self.prior.n_classes, without_shapes(self.frozen)
         scores, tested = np.empty((len(codes), size + rivals.size), np.float32), sample.labelled
         for f in np.unique(sample.fold):
             held = sample.fold == f
@@ -87,7 +93,7 @@ class SelfTraining(NamedTuple):
 
         The scores come from the labels alone, so that a guess cannot vouch for further guesses.
         """
-        size, earlier, labels = self.prior.hints.size, self.earlier, self.sample.labels
+        size, earlier, labels = self.prior.n_classes, self.earlier, self.sample.labels
         levels, known = class_levels(scores.min(axis=1)[tested], labels[tested], size, earlier)
         of_frozen = Scorer(self.frozen, self.device).all(self.rows) - earlier.levels
         misfits = np.hstack([scores[:, :size] - levels, of_frozen])
@@ -103,7 +109,7 @@ class SelfTraining(NamedTuple):
 
         Only the mixture weights put them there, and most are of neither class.
         """
-        size, plain = self.prior.hints.size, softmax(-scores / tuned.TEMPERATURE, axis=1)
+        size, plain = self.prior.n_classes, softmax(-scores / tuned.TEMPERATURE, axis=1)
         plain = _smoothed(plain, self.sample, tuned.RANK_SMOOTHING)
         own = plain[np.arange(len(best)), best]
         return (best < size) & (plain[:, size:].max(axis=1) > 2 * own)

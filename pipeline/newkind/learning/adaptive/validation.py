@@ -7,13 +7,15 @@ import numpy as np
 
 from newkind.learning import tuned
 from newkind.learning.calibration import KEPT_SCORES, Calibration, confidence_losses
-from newkind.learning.novelty import Background, unknown_scores
+from newkind.learning.novelty import Background, background_gain
 from newkind.learning.ppca import PPCAs, Scorer
 from newkind.learning.session import members_of
 from newkind.numerics.device import Device
 
 
 class HeldOut(NamedTuple):
+    """Labelled rows, scored by their own class as it would be without their fold."""
+
     rows: np.ndarray  # (n, d)
     codes: np.ndarray  # (n,)
     scores: np.ndarray  # (n, K)
@@ -61,15 +63,19 @@ def class_levels(
 
 
 def calibrate_adaptive(
-    held: HeldOut, size: int, earlier: Calibration, background: Background, device: Device
+    held: HeldOut,
+    levels: np.ndarray,
+    misfits: np.ndarray,
+    earlier: Calibration,
+    background: Background,
+    device: Device,
 ) -> Calibration:
-    """The level, unknown scores and confidence losses of each of the `size` fitted classes."""
-    added, n_labels = Calibration.empty(size), len(held.codes) + len(earlier.held_out())
-    added.levels[:], misfits = class_levels(held.scores.min(axis=1), held.codes, size, earlier)
-    # Each row is given a level of its own, the one that it had no part in.
+    """Each fitted class's held-out unknown scores and confidence losses, after `class_levels`."""
+    size, n_labels = len(levels), len(held.codes) + len(earlier.held_out())
+    added = Calibration.empty(size)._replace(levels=levels)
     lowest = held.scores.min(axis=1, keepdims=True)
-    others = Scorer(background.models, device).all(held.rows) - lowest
-    unknown = misfits + unknown_scores(0 * lowest, np.zeros(1), others, background.slopes)
+    others = Scorer(background.models, device).all(held.rows)
+    unknown = misfits + background_gain(lowest, others, background.slopes)
     if n_labels:  # a quantile of few scores is unsure, and a false alarm is the likelier harm
         unknown += tuned.CAUTION * np.sqrt(np.append(misfits, earlier.held_out()).var() / n_labels)
     for k, index in enumerate(members_of(held.codes, size)):

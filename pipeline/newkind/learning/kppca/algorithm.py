@@ -20,12 +20,13 @@ AVERAGES_BYTES = 2**30  # running averages kept between iterations; the rest are
 def learn(
     state: State | None, session: SessionData, settings: Settings, rng: np.random.Generator
 ) -> tuple[State, list[float]]:
+    """Fit the session's classes beside the frozen ones. The first session fixes the space."""
     device = Device(settings.device)
     if state is None:
         space, rows = standardised(session.rows.views)
         state = State.empty(space, RANK if settings.q is None else settings.q)
     else:
-        rows = state.space.embed_all(session.rows.views, device)
+        rows = state.space.transform_all(session.rows.views, device)
     if not len(session.fitted):
         return state, []
     fit = _Fit(rows, session, state.models, settings, device)
@@ -43,6 +44,8 @@ def is_ordinary(scores: np.ndarray, tau: float) -> np.ndarray:
 
 
 class _Fit:
+    """Algorithms 1 and 2 on one session. A class's `members` are its `assigned`, less extremes."""
+
     def __init__(
         self,
         rows: np.ndarray,
@@ -74,6 +77,7 @@ class _Fit:
         return model(*found, self.settings.noise_variance, self.rank)
 
     def without_extremes(self, k: int, rows: np.ndarray) -> PPCAs:
+        """The k-th class fitted to some of its rows, for cross-validation."""
         kept = np.intersect1d(rows, self.members[k], assume_unique=True)
         return self.pca(k, kept if len(kept) else rows)
 
