@@ -44,7 +44,7 @@ def test_imports_run_one_way():
 @pytest.mark.parametrize(
     ("code", "absent"),
     [
-        ("import newkind.cli", {"numpy", "pydantic"}),
+        ("import newkind.cli.commands", {"numpy", "pydantic"}),
         (
             "import newkind.learning, newkind.discovery, newkind.evaluation, newkind.backbones",
             {"torch", "timm", "open_clip", "dvc"},

@@ -77,7 +77,7 @@ def small(small_snapshot):
 @pytest.fixture
 def command(capsys, monkeypatch, tmp_path):
     """Runs `newkind ...` in an empty folder, and gives its standard output and error."""
-    from newkind.cli import app
+    from newkind.cli.commands import app
 
     def command(*arguments):
         app(list(map(str, arguments)), standalone_mode=False)

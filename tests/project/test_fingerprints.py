@@ -32,8 +32,6 @@ def changed(photos):
     last = {}
 
     def compare():
-        for cached in (code._imported, code._version):  # a real run is a new process
-            cached.cache_clear()
         params = load_params()
         now = fingerprints(params, Inputs(params), params.chain)
         differing = {path for path in now if last.get(path) != now[path]}
@@ -54,7 +52,7 @@ def test_each_stage_depends_on_all_the_modules_that_it_imports(photos):
     )
     lines = subprocess.check_output([sys.executable, "-c", script, *STAGES], text=True).splitlines()
     for stage, line in zip(STAGES, lines, strict=True):
-        modules, _ = code.imports_of(stage, load_params())
+        modules, _ = code.StageCode(load_params()).imports(stage)
         assert {*line.split(), "newkind.params.schema"} <= set(modules)
         body = PIPELINE.partition(f"newkind stage {stage}")[2].partition("outs:")[0]
         assert f"- {layout.FINGERPRINTS}/{stage}" in body
@@ -116,7 +114,6 @@ def test_another_version_of_a_library_is_watched(changed, monkeypatch, tmp_path)
     Path("site/scikit_learn-9.0.dist-info/METADATA").write_text("Name: scikit-learn\nVersion: 9.0")
     monkeypatch.syspath_prepend(tmp_path / "site")
     assert {"learn", "discover"} <= (stages := changed()) and "scan/a" not in stages
-    code._version.cache_clear()
 
 
 def test_a_tables_heading_is_watched(changed):

@@ -1,1 +1,1 @@
-"""The stages of dvc.yaml. Each module has a `run` that reads, calls and writes."""
+"""The stages of dvc.yaml: each module but `forkserver` has a `run` that reads, calls, writes."""

@@ -27,33 +27,48 @@ LIBRARIES = {
 }
 
 
-def code_fingerprint(stage: str, params: Params) -> str:
-    """A hash of a stage's modules, the data files beside them, and its libraries' versions."""
-    modules, libraries = imports_of(stage, params)
-    sources = {name: _sha256(file) for name, file in modules.items()}
-    packages = (name for name, file in modules.items() if file.stem == "__init__")
-    resources = {name: _resources(modules[name].parent) for name in packages if name != "newkind"}
-    return digest_of(sources, resources, {name: _version(name) for name in libraries})
+class StageCode:
+    """Which of our modules, of the user's plug-ins and of the libraries each stage runs.
 
+    Every file is read once, however many stages import it.
 
-def imports_of(stage: str, params: Params) -> tuple[dict[str, Path], set[str]]:
-    """The files of a stage's modules by name, plug-ins included; and the libraries they use."""
-    plugins = {
-        "newkind.project.estimators.classifier": params.learn.plugin_module,
-        "newkind.project.estimators.discoverer": params.discover.plugin_module,
-    }
-    followed = {"newkind", *(module.partition(".")[0] for module in plugins.values())}
-    modules: dict[str, Path] = {}
-    waiting, seen = [f"newkind.stages.{stage}"], {""}
-    while waiting:
-        if (name := waiting.pop()) in seen:
-            continue
-        seen.add(name)
-        waiting.append(name.rpartition(".")[0])
-        if file := _source(name, name.partition(".")[0] in followed):
-            modules[name] = file
-            waiting += [*_imported(name, file), plugins.get(name, "")]
-    return modules, {LIBRARIES[name] for name in seen if name in LIBRARIES}
+    Parameters
+    ----------
+    params : Params
+        Names the plug-ins.
+    """
+
+    def __init__(self, params: Params) -> None:
+        self._plugins = {
+            "newkind.project.estimators.classifier": params.learn.plugin_module,
+            "newkind.project.estimators.discoverer": params.discover.plugin_module,
+        }
+        followed = {"newkind", *(module.partition(".")[0] for module in self._plugins.values())}
+        self._source = cache(lambda name: _source(name, name.partition(".")[0] in followed))
+        self._imported, self._sha256, self._version = map(cache, (_imported, _sha256, _version))
+        self._resources = cache(_resources)
+
+    def fingerprint(self, stage: str) -> str:
+        """A hash of a stage's modules, the data files beside them, and its libraries' versions."""
+        modules, libraries = self.imports(stage)
+        sources = {name: self._sha256(file) for name, file in modules.items()}
+        packages = {name for name, file in modules.items() if file.stem == "__init__"} - {"newkind"}
+        resources = {name: self._resources(modules[name].parent) for name in packages}
+        return digest_of(sources, resources, {name: self._version(name) for name in libraries})
+
+    def imports(self, stage: str) -> tuple[dict[str, Path], set[str]]:
+        """The files of a stage's modules by name, plug-ins included; and the libraries they use."""
+        modules: dict[str, Path] = {}
+        waiting, seen = [f"newkind.stages.{stage}"], {""}
+        while waiting:
+            if (name := waiting.pop()) in seen:
+                continue
+            seen.add(name)
+            waiting.append(name.rpartition(".")[0])
+            if file := self._source(name):
+                modules[name] = file
+                waiting += [*self._imported(name, file), self._plugins.get(name, "")]
+        return modules, {LIBRARIES[name] for name in seen if name in LIBRARIES}
 
 
 def _source(module: str, installed: bool) -> Path | None:
@@ -69,7 +84,6 @@ def _source(module: str, installed: bool) -> Path | None:
     return next(filter(Path.is_file, files), None)
 
 
-@cache
 def _imported(module: str, file: Path) -> list[str]:
     """Every name that a file imports, also inside functions. Some are not modules."""
     package = module if file.stem == "__init__" else module.rpartition(".")[0]
@@ -87,14 +101,17 @@ def _imported(module: str, file: Path) -> list[str]:
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:
-    for child in ast.iter_child_nodes(node):
-        for_types = isinstance(child, ast.If) and "TYPE_CHECKING" in ast.unparse(child.test)
-        if not isinstance(child, ast.expr) and not for_types:
-            yield child
-            yield from _statements(child)
+    for block in ("body", "orelse", "handlers", "finalbody", "cases"):
+        for child in getattr(node, block, ()):
+            if not (isinstance(child, ast.If) and _is_for_types(child.test)):
+                yield child
+                yield from _statements(child)
 
 
-@cache
+def _is_for_types(test: ast.expr) -> bool:
+    return getattr(test, "id", getattr(test, "attr", "")) == "TYPE_CHECKING"
+
+
 def _resources(folder: Path) -> list[str]:
     """The hashes of a package's templates and tables."""
     files = (file for file in sorted(folder.rglob("[!.]*")) if file.is_file())
@@ -105,7 +122,6 @@ def _sha256(file: Path) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest()
 
 
-@cache
 def _version(library: str) -> str | None:
     found = next(iter(metadata.distributions(name=library)), None)
     return found.version.partition("+")[0] if found else None  # any build, for CPU or GPU

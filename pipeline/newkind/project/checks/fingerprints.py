@@ -10,7 +10,7 @@ from pathlib import Path
 from newkind.backbones import local_files
 from newkind.datasets.listing import is_table
 from newkind.params.schema import Params, TableView
-from newkind.project.checks.code import code_fingerprint
+from newkind.project.checks.code import StageCode
 from newkind.project.data.hashes import digest_of
 from newkind.project.data.inputs import Inputs
 from newkind.storage import layout
@@ -20,7 +20,8 @@ WHOLE_STAGES = ("init", "prepare", "index", "learn", "discover", "evaluate", "re
 
 def fingerprints(params: Params, inputs: Inputs, sessions: Iterable[str]) -> dict[Path, str]:
     """The content of each fingerprint file, for the stages of `sessions` and all the others."""
-    code = {stage: code_fingerprint(stage, params) for stage in (*WHOLE_STAGES, "scan", "extract")}
+    stages = (*WHOLE_STAGES, "scan", "extract")
+    code = dict(zip(stages, map(StageCode(params).fingerprint, stages), strict=True))
 
     def files(*paths: Path | None) -> list[str]:
         return [inputs.hashes(path).digest for path in paths if path]

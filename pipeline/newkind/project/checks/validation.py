@@ -1,18 +1,16 @@
 """Refusing a bad params.yaml before any long work."""
 
+from newkind.backbones import Embedder
+from newkind.datasets.listing import is_table
 from newkind.errors import NewkindError
 from newkind.params.schema import Params
+from newkind.project.editing.archive import check_archives
+from newkind.project.estimators.classifier import new_classifier
+from newkind.project.estimators.discoverer import new_discoverer
 
 
 def validate(params: Params) -> None:
     """Refuse parameters that an estimator or a backbone would refuse later."""
-    # Imported here, since they take seconds and most runs have nothing new to validate.
-    from newkind.backbones import Embedder
-    from newkind.datasets.listing import is_table
-    from newkind.project.editing.archive import check_archives
-    from newkind.project.estimators.classifier import new_classifier
-    from newkind.project.estimators.discoverer import new_discoverer
-
     params.require_sessions()
     if all(session.is_accepted for session in params.sessions.values()):
         raise NewkindError("The sessions hold decisions but no photos. Add a session of photos.")

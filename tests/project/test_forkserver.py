@@ -1,0 +1,98 @@
+"""A stage that runs in a forked worker behaves as one that runs in its own process."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the server needs Linux")
+
+STAGE = """
+import os, sys, time
+from newkind.stages.forkserver import continue_in_worker
+continue_in_worker(["costly"])
+import costly
+costly.runs += 1
+print(os.getpid(), costly.importer, costly.runs, os.environ["DVC_STAGE"], flush=True)
+try:
+    exec(sys.argv[1])
+finally:
+    print("tidied", file=sys.stderr)
+"""
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts a stage as DVC does. Gives its process, the pid that runs it, and its importer's."""
+    (tmp_path / "costly.py").write_text("import os\nimporter, runs = os.getpid(), 0\n")
+
+    def start(code="", name="learn", **variables):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        environment = os.environ | {"DVC_STAGE": name} | variables
+        process = subprocess.Popen(
+            [sys.executable, "-c", STAGE, code], cwd=tmp_path, env=environment, text=True, **pipes
+        )
+        pid, importer, runs, stage = process.stdout.readline().split()
+        assert (runs, stage) == ("1", name)  # nothing is left of an earlier stage
+        return process, int(pid), int(importer)
+
+    return start
+
+
+def ends(pid):
+    for _ in range(300):
+        try:
+            if psutil.Process(pid).status() == psutil.STATUS_ZOMBIE:
+                return True
+        except psutil.NoSuchProcess:
+            return True
+        time.sleep(0.01)
+    return False
+
+
+def test_stages_share_their_imports_and_keep_their_own_streams_and_exit_codes(start):
+    first, _, server = start("print(input().upper())")
+    assert (*first.communicate("fox\n"), first.returncode) == ("FOX\n", "tidied\n", 0)
+    second, worker, same = start("sys.exit(3)", "report")
+    assert (*second.communicate(), second.returncode) == ("", "tidied\n", 3)
+    assert same == server != worker
+
+    other, _, importer = start(OMP_NUM_THREADS="3")  # libraries read this as they are imported
+    other.communicate()
+    assert importer != server
+    alone, pid, importer = start(NEWKIND_FORK="0")
+    alone.communicate()
+    assert pid == importer == alone.pid
+
+
+def test_a_worker_and_its_client_end_together(start):
+    client, worker, _ = start("time.sleep(60)")
+    client.kill()
+    client.communicate()
+    assert ends(worker)
+
+    client, worker, _ = start("time.sleep(60)")
+    os.kill(worker, signal.SIGKILL)  # as for want of memory
+    assert "ended by SIGKILL" in client.communicate()[1]
+    assert client.returncode == 1
+
+
+def test_ctrl_c_lets_the_stage_tidy_up(start):
+    client, worker, server = start("print(flush=True); time.sleep(60)")
+    client.stdout.readline()
+    for pid in (server, worker):
+        os.kill(pid, signal.SIGINT)
+    assert "tidied" in client.communicate()[1]
+    assert client.returncode == 1
+
+
+def test_the_server_ends_with_dvc(tmp_path):
+    (tmp_path / "costly.py").write_text("import os\nimporter, runs = os.getpid(), 0\n")
+    dvc = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {STAGE!r}, ''])"
+    environment = os.environ | {"DVC_STAGE": "learn"}
+    printed = subprocess.check_output([sys.executable, "-c", dvc], cwd=tmp_path, env=environment)
+    assert ends(int(printed.split()[1]))
