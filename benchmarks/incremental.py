@@ -43,6 +43,7 @@ CASES = [
     Case("1-shot", {"shots": 1}),
     Case("5-shot base too", {"base_shots": 5}),
     Case("open pool", OPEN),
+    Case("open pool, unknowns unseen", OPEN, pool="learnt"),
     Case("no pool", OPEN, pool="none"),
     Case("pool of new classes, 20:1", OPEN, pool="uneven"),
     Case("pool of old classes", OPEN, pool="old"),
@@ -84,6 +85,7 @@ def sessions_of(name, case, seed):
         is_new = np.isin(hidden, labels)
         kept = {
             "whole": np.ones_like(is_new),
+            "learnt": hidden <= labels.max(),
             "none": np.zeros_like(is_new),
             "uneven": (hidden == labels.min()) | is_new & (rng.random(len(hidden)) < 1 / 20),
             "old": hidden < labels.min(),
@@ -155,7 +157,7 @@ def measure(name, cases, seeds):
         bases = {}
         for case in cases:
             row = {"case": case.title}
-            compared = case.pool == "whole" and not case.names
+            compared = case.pool in ("whole", "learnt") and not case.names
             for method in SETTINGS if compared else ("frozen",):
                 row[method], scores = learner_scores(method, name, case, seed, bases)
                 if compared:
