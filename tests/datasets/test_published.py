@@ -14,12 +14,12 @@ import pytest
 from PIL import Image
 from scipy.io import savemat
 
-from newkind.cli.presets import select_preset
 from newkind.datasets.benchmarks import published
 from newkind.datasets.index import index_session
 from newkind.errors import NewkindError
 from newkind.params.file import load_params
 from newkind.params.protocol import Protocol
+from newkind.project.benchmarking.presets import select_preset
 from newkind.project.setup.template import TEMPLATE
 from newkind.stages import prepare
 from newkind.storage.manifests import empty_ledger

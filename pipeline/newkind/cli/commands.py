@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from newkind.cli import reviewing, sessions
+from newkind.cli import benchmarking, reviewing, sessions
 from newkind.errors import NewkindError
 
 app = typer.Typer(
@@ -24,7 +24,7 @@ Model = Annotated[Path | None, Option(help="A snapshot file. [default: the proje
 
 
 @app.command()
-def init(folder: Annotated[Path, Argument(help="It may already hold your photos.")]) -> None:
+def init(folder: Annotated[Path, Argument(help="Where to make it. It may hold photos.")]) -> None:
     """Start a project of your own, with no sessions."""
     from newkind.project.setup.template import init_project
 
@@ -54,9 +54,12 @@ def embed(
     out: Annotated[Path, Option(help="The HDF5 file to write.")],
 ) -> None:
     """Write one backbone's features for any images."""
-    from newkind.cli.images import embed_images
+    from newkind.cli.images import list_images, none_readable, say_left_out
+    from newkind.project.data.embedding import embed_files
 
-    embed_images(paths, view, out)
+    if not (count := embed_files(list_images(paths), view, out, say_left_out)):
+        raise none_readable()
+    print(f"Wrote {count} vectors to {out}")
 
 
 @app.command()
@@ -80,7 +83,9 @@ def predict(
 def export(
     out: Annotated[Path, Option(help="The ONNX file to write.")],
     model: Model = None,
-    precision: Annotated[str | None, Option(help="fast or exact. [default: as learnt]")] = None,
+    precision: Annotated[
+        str | None, Option(help="The backbones' arithmetic: fast or exact. [default: as learnt]")
+    ] = None,
 ) -> None:
     """Write the whole classifier as one ONNX file."""
     from newkind.cli.predicting import export_classifier
@@ -88,37 +93,7 @@ def export(
     export_classifier(out, model, precision)
 
 
-@app.command()
-def preset(
-    name: Annotated[str, Argument(help="For example cifar100, cub200 or uci-digit.")],
-    data: Annotated[Path | None, Option(help="Your own copy: a table, or class folders.")] = None,
-) -> None:
-    """Set params.yaml up for one of the papers' benchmarks."""
-    from newkind.cli.presets import select_preset
-
-    select_preset(name, data)
-
-
-@app.command()
-def study(name: Annotated[str, Argument(help="For example components or lambdas.")]) -> None:
-    """Run one of the papers' studies on the selected benchmark."""
-    from newkind.project.root import project_root
-
-    os.chdir(project_root())
-    stage("study", [name])
-
-
-@app.command()
-def finetune(
-    view: Annotated[str, Argument(help="The entry under `backbones` to start from.")],
-    name: Annotated[str | None, Option(help="[default: VIEW-tuned]")] = None,
-    epochs: Annotated[int, Option(min=1)] = 5,
-    rate: Annotated[float | None, Option(min=0, help="[default: 1e-4; 1e-5 for CLIP]")] = None,
-) -> None:
-    """Train a backbone on the first session's labels, and add it to the catalogue."""
-    from newkind.cli.finetune import finetune_view
-
-    finetune_view(view, name or f"{view}-tuned", epochs, rate)
+app.add_typer(benchmarking.app)
 
 
 @app.command(hidden=True)

@@ -11,7 +11,7 @@ app = Typer()
 
 @app.command()
 def review(
-    port: Annotated[int, Option(min=0, max=65535, help="0 is any free one.")] = 0,
+    port: Annotated[int, Option(min=0, max=65535, help="The port; 0 is any free one.")] = 0,
     browser: Annotated[bool, Option(help="Open the address in your browser.")] = True,
 ) -> None:
     """Label, name and check images in a local web app."""

@@ -8,10 +8,13 @@ from typer import Argument, Option, Typer
 
 app = Typer()
 
+SessionName = Annotated[str, Argument(help="The session's name, as params.yaml lists it.")]
+ClassName = Annotated[str, Argument(help="The class's present name.")]
+
 
 @app.command()
 def add_session(
-    name: str,
+    name: Annotated[str, Argument(help="A name for the new session, such as week-12.")],
     data: Annotated[Path, Argument(help="A folder of images, a label file, or a table of views.")],
     labels: Annotated[Path | None, Option(help="A file with the columns path and label.")] = None,
     refit: Annotated[list[str] | None, Option(help="A frozen class to learn again.")] = None,
@@ -28,7 +31,7 @@ def add_session(
 
 @app.command()
 def move_session(
-    name: str, data: Annotated[Path, Argument(help="Where its folder or table now is.")]
+    name: SessionName, data: Annotated[Path, Argument(help="Where its folder or table now is.")]
 ) -> None:
     """Follow a session's photos to another place."""
     from newkind.project.editing.sessions import move_session
@@ -37,7 +40,7 @@ def move_session(
 
 
 @app.command()
-def remove_session(name: str) -> None:
+def remove_session(name: SessionName) -> None:
     """Take a session out of the project. Its files stay."""
     from newkind.project.editing.sessions import remove_session
 
@@ -46,7 +49,7 @@ def remove_session(name: str) -> None:
 
 
 @app.command()
-def archive(session: str) -> None:
+def archive(session: SessionName) -> None:
     """Keep a session's labels and vectors, so that its photos may go."""
     from newkind.project.editing.archive import archive_session
 
@@ -55,7 +58,7 @@ def archive(session: str) -> None:
 
 
 @app.command()
-def rename_class(old: str, new: str) -> None:
+def rename_class(old: ClassName, new: Annotated[str, Argument(help="Its new name.")]) -> None:
     """Rename a class in every session, or merge it into NEW if that exists."""
     from newkind.project.editing.classes import rename_class
 
@@ -64,7 +67,7 @@ def rename_class(old: str, new: str) -> None:
 
 
 @app.command()
-def remove_class(name: str) -> None:
+def remove_class(name: ClassName) -> None:
     """Forget a class in every session. Its photos stay."""
     from newkind.project.editing.classes import remove_class
 
@@ -83,8 +86,12 @@ def names() -> None:
 
 @app.command()
 def accept(
-    file: Annotated[Path | None, Argument(help="[default: data/names.csv]")] = None,
-    name: Annotated[str | None, Option(help="[default: named-1, named-2, ...]")] = None,
+    file: Annotated[
+        Path | None, Argument(help="The filled-in names file. [default: data/names.csv]")
+    ] = None,
+    name: Annotated[
+        str | None, Option(help="The new session's name. [default: named-1, named-2, ...]")
+    ] = None,
 ) -> None:
     """Turn the named clusters into the next session."""
     from newkind.project.labelling.naming import accept_names

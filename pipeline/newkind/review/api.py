@@ -129,7 +129,7 @@ class Api:
         self._desk.hold()
         try:
             self._run = Run(self._desk.now(0).params, self._desk.release)
-        except OSError:
+        except Exception:
             self._desk.release()
             raise
         return self.progress()

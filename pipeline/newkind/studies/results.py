@@ -6,25 +6,20 @@ from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 from matplotlib.figure import Figure
-from ruamel.yaml import YAML
 
 from newkind.storage.atomic import replacing
 from newkind.storage.manifests import write_manifest
 
 
 class StudyTable(NamedTuple):
+    """What a study measured, and how to plot it."""
+
     title: str
     runs: Mapping[str, Sequence[Mapping[str, float]]]  # per table row, each seed's columns
     x_label: str = "session"
     y_label: str = "accuracy (%)"
     plot: Literal["line", "bar"] = "line"
     note: str = ""
-
-
-def quoted(preset: str | None, study: str) -> dict[str, list[float]]:
-    """The rows that the papers print for this benchmark and study."""
-    figures = YAML(typ="safe").load(Path(__file__).with_name("papers.yaml"))
-    return figures.get(preset, {}).get(study, {})
 
 
 def write_results(folder: Path, results: StudyTable, paper: Mapping[str, list[float]]) -> str:

@@ -15,7 +15,8 @@ from newkind.storage.atomic import replacing_folder
 from newkind.storage.manifests import LABELLED, empty_ledger
 
 
-def finetune_view(view: str, name: str, epochs: int, rate: float | None) -> None:
+def finetune_view(view: str, name: str, epochs: int, rate: float | None) -> str:
+    """Tune the backbone `view`, add the result as the entry `name`, and say how to use it."""
     with chdir(project_root()):
         params = load_params()
         params.require_sessions()
@@ -40,4 +41,4 @@ def finetune_view(view: str, name: str, epochs: int, rate: float | None) -> None
         entry = backbone.model_dump(include={"library", "size", "pad"}, exclude_defaults=True)
         with editing_params() as document:
             document["backbones"][name] = one_line(entry | {"model": FOLDER + folder.as_posix()})
-    print(f"Added the backbone {name}. List it under `views`; to share it, run: dvc add {folder}")
+    return f"Added the backbone {name}. List it under `views`; to share it, run: dvc add {folder}"

@@ -4,8 +4,6 @@ from contextlib import chdir
 from pathlib import Path
 from typing import Any, get_args
 
-from ruamel.yaml import YAML
-
 from newkind.datasets.readers.tables import read_table
 from newkind.errors import NewkindError, did_you_mean
 from newkind.params.file import editing_params, load_params, one_line
@@ -13,12 +11,14 @@ from newkind.params.schema import BuiltIn
 from newkind.params.sessions import INIT
 from newkind.project.editing.sessions import from_root, use_table_views
 from newkind.project.root import project_root
+from newkind.studies.published import read_presets
 
 PAPER_CROPS = 10
 
 
 def select_preset(name: str, data: Path | None) -> None:
-    presets = YAML(typ="safe").load(Path(__file__).with_name("presets.yaml"))
+    """Replace the sessions with a benchmark's. `data` is the user's own copy of it."""
+    presets = read_presets()
     if name not in presets:
         raise NewkindError(f"There is no preset {name!r}. {did_you_mean(name, presets)}")
     root = project_root()
@@ -47,10 +47,10 @@ def select_preset(name: str, data: Path | None) -> None:
         document["studies"]["paper"] = name
         document["sessions"] = document["sessions"] or one_line({})
         _write_sessions(document["sessions"], preset, protocol.get("steps", 0))
-    print(f"params.yaml now runs {name}. Next: dvc repro")
 
 
 def _halves(document: Any, path: Path) -> dict[str, int]:
+    """Take the table's views, and give the protocol in which half of its classes are known."""
     if not path.exists():
         raise NewkindError(f"Put the dataset's file at {path}, or name it with --data.")
     table = read_table(path)
