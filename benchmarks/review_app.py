@@ -3,27 +3,21 @@
 import io
 import json
 import socket
+import sys
 import threading
 from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
 from urllib.request import urlopen
 
-from newkind.params.file import load_params
 from newkind.review.server import prepare
-from newkind.stages import discover, extract, index, init, learn, scan
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from in_process import run_stages
 
 
-def run_stages():
-    """The pipeline as far as the clusters, in this process."""
-    params = load_params()
+def run_to_clusters():
     with redirect_stdout(io.StringIO()):
-        init.run(params)
-        for name in params.chain:
-            scan.run(params, name)
-            index.run(params, name)
-            for view in params.views:
-                extract.run(params, name, view)
-            learn.run(params, name)
-        discover.run(params)
+        run_stages("discover")
 
 
 class Client:

@@ -19,7 +19,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from review_app import run_stages, served
+from review_app import run_to_clusters, served
 
 from newkind import IncrementalClassifier
 from newkind.backbones import Embedder, Request
@@ -132,7 +132,7 @@ def one_pile(folder, typed, budgets, rng):
         shutil.copy(file, f"pile/{number}{file.suffix}")
     truth = {inspect_image(file): file.parent.name for file in files}
     add_session("pile", Path("pile"), classes=[] if typed else sorted(set(truth.values())))
-    run_stages()
+    run_to_clusters()
 
     with served() as api:
         person = Person(api, truth)

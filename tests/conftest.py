@@ -1,8 +1,13 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
+
+from newkind.project.setup.template import TEMPLATE
+from newkind.storage import layout
 
 os.environ.update(DVC_NO_ANALYTICS="1", HF_HUB_DISABLE_TELEMETRY="1", RAY_USAGE_STATS_ENABLED="0")
 
@@ -25,3 +30,21 @@ def vector_cache(tmp_path_factory, worker_id):
         folder = (base if worker_id == "master" else base.parent) / "cache"  # workers share it
         patch.setenv("NEWKIND_CACHE", str(folder))
         yield folder
+
+
+@pytest.fixture
+def blank_project(tmp_path, monkeypatch):
+    """Makes the working directory a project without sessions, git or DVC."""
+    monkeypatch.chdir(tmp_path)
+    Path("data").mkdir()
+    for name in ("params.yaml", layout.DISMISSED):
+        shutil.copy(TEMPLATE / name, name)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    path = next(filter(None, map(shutil.which, ("chromium", "google-chrome"))), None)
+    if not path and not os.environ.get("CI"):
+        pytest.skip("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--no-pings"])

@@ -29,3 +29,8 @@ def some(names: Sequence[str], most: int = 20) -> str:
     """The names as a list in a sentence, cut short if they are many."""
     *first, last = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else names
     return f"{', '.join(first)} and {last}" if first else last
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 class`, `2,000 classes`."""
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"

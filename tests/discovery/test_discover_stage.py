@@ -1,21 +1,19 @@
 """The stage, run in this process on a project whose session is a table."""
 
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from blob_views import blobs
+from in_process import run_stages
 
 from newkind import Discoverer
 from newkind.datasets.decisions import DISMISS, Decision
-from newkind.params.file import editing_params, load_params
+from newkind.params.file import editing_params
 from newkind.project.editing.sessions import add_session
 from newkind.project.labelling import sittings
-from newkind.project.setup.template import TEMPLATE
-from newkind.stages import discover, extract, index, init, learn, scan
 from newkind.storage import layout
 
 
@@ -27,12 +25,8 @@ class Plain(Discoverer):
 
 
 @pytest.fixture
-def truth(tmp_path, monkeypatch):
+def truth(blank_project):
     """Each row's class, in a project that has labels for classes 0 to 3 and none for 4 and 5."""
-    monkeypatch.chdir(tmp_path)
-    Path("data").mkdir()
-    for name in ("params.yaml", layout.DISMISSED):
-        shutil.copy(TEMPLATE / name, name)
     (a, b), y, pool = blobs([20] * 4, [25] * 4 + [50, 30])
     np.savez("first.npz", a=a, b=b, label=y)
     add_session("first", Path("first.npz"))
@@ -44,15 +38,7 @@ def run(truth, learning=None, **discovery):
     with editing_params() as document:
         document["learn"].update(learning or {})
         document["discover"].update({"pool": "unknown", **discovery})
-    params = load_params()
-    init.run(params)
-    for name in params.chain:
-        scan.run(params, name)
-        index.run(params, name)
-        for view in params.views:
-            extract.run(params, name, view)
-        learn.run(params, name)
-    discover.run(params)
+    run_stages("discover")
     members = pd.read_csv(layout.MEMBERS, encoding="utf-8-sig", dtype={"id": str, "known": str})
     return members.assign(truth=truth[members.row]), json.loads(layout.CLUSTERS.read_bytes())
 

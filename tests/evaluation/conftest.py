@@ -1,15 +1,13 @@
 """Projects whose stages run in this process."""
 
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from in_process import run_stages
 
-from newkind.params.file import editing_params, load_params
+from newkind.params.file import editing_params
 from newkind.project.editing.sessions import add_session
-from newkind.project.setup.template import TEMPLATE
-from newkind.stages import discover, evaluate, extract, index, init, learn, report, scan
 from newkind.storage import layout
 from newkind.storage.manifests import read_json
 
@@ -27,24 +25,11 @@ class Survey:
 
     def run(self):
         """Run every stage, and give the metrics, the details and the page."""
-        params = load_params()
-        init.run(params)
-        for name in params.chain:
-            scan.run(params, name)
-            index.run(params, name)
-            for view in params.views:
-                extract.run(params, name, view)
-            learn.run(params, name)
-        for stage in (discover, evaluate, report):
-            stage.run(params)
+        run_stages()
         page = " ".join(layout.PAGE.read_text(encoding="utf-8").split())
         return read_json(layout.METRICS), read_json(layout.DETAILS), page
 
 
 @pytest.fixture
-def survey(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    Path("data").mkdir()
-    for name in ("params.yaml", layout.DISMISSED):
-        shutil.copy(TEMPLATE / name, name)
+def survey(blank_project):
     return Survey()

@@ -5,6 +5,7 @@ import numpy as np
 from projects import Project, place
 
 from newkind.params.file import load_params
+from newkind.storage.images import SUFFIXES
 
 
 def test_init_keeps_what_the_folder_holds(tmp_path, vector_cache):
@@ -14,6 +15,11 @@ def test_init_keeps_what_the_folder_holds(tmp_path, vector_cache):
     assert (project / ".gitignore").read_text().startswith("mine\n")
     assert "newkind add-session" in project.run("dvc", "repro", fails=True)
     assert "already has" in project.run("newkind", "init", ".", fails=True)
+
+
+def test_git_ignores_every_kind_of_photo_and_an_exported_model(finished):
+    names = [f"a{case(suffix)}" for suffix in SUFFIXES for case in (str.lower, str.upper)]
+    assert finished.run("git", "check-ignore", *names, "a.onnx").split() == [*names, "a.onnx"]
 
 
 def test_a_session_can_follow_a_deleted_one(project):

@@ -1,30 +1,17 @@
 """The report, in a real browser."""
 
-import os
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 from newkind.evaluation import outcome_shares
 from newkind.report import Results, render
 
 
-@pytest.fixture(scope="module")
-def browser():
-    chromium = next(filter(None, map(shutil.which, ("chromium", "google-chrome"))), None)
-    if not chromium and not os.environ.get("CI"):
-        pytest.skip("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--no-pings"])
-
-
 @pytest.fixture
-def visit(browser):
+def visit(chromium):
     """Opens a file offline, and fails the test on any script error, dialog or request."""
-    page = browser.new_context(offline=True).new_page()
+    page = chromium.new_context(offline=True).new_page()
     faults = []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda message: faults.append(message.text))

@@ -18,7 +18,6 @@ from newkind.params.schema import Study
 from newkind.project.benchmarking.finetuning import finetune_view
 from newkind.project.benchmarking.presets import select_preset
 from newkind.project.benchmarking.studies import STUDIES, run_study
-from newkind.project.setup.template import TEMPLATE
 from newkind.studies.benchmark import Benchmark
 from newkind.studies.published import read_presets
 
@@ -45,12 +44,6 @@ def needles(**variables):
     np.savez("t.npz", label=Y, **views, **variables)
     select_preset("cora", Path("t.npz"))
     return {view: views[view] for view in load_params().views}
-
-
-@pytest.fixture
-def here(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    Path("params.yaml").write_bytes((TEMPLATE / "params.yaml").read_bytes())
 
 
 def table(name, seeds):
@@ -104,7 +97,7 @@ LEARNING = {
 
 
 @pytest.mark.parametrize("name", LEARNING)
-def test_each_cell_of_a_learning_study_is_what_its_setting_scores(here, name):
+def test_each_cell_of_a_learning_study_is_what_its_setting_scores(blank_project, name):
     views = needles(split=np.where(np.arange(len(Y)) % 3, "train", "test"))
     with editing_params() as document:
         document["protocol"] = {"base_classes": 4, "steps": 1, "ways": 2, "shots": 2}
@@ -132,13 +125,13 @@ def scores(views, measures=("accuracy",), **setting):
     return [clustering_scores(truth, clusters)[measure] for measure in measures]
 
 
-def test_the_discovery_study_scores_both_methods(here):
+def test_the_discovery_study_scores_both_methods(blank_project):
     views, measures = needles(), ("accuracy", "nmi", "purity")
     expected = {m: scores(views, measures, method=m) for m in ("iicmvncd", "adaptive")}
     assert_same_table(table("discovery", seeds=1), expected)
 
 
-def test_the_ablation_leaves_out_what_each_row_says(here):
+def test_the_ablation_leaves_out_what_each_row_says(blank_project):
     views = needles()
     expected = {
         "whole method": scores(views),
@@ -149,7 +142,7 @@ def test_the_ablation_leaves_out_what_each_row_says(here):
     assert_same_table(table("ablation", seeds=1), expected)
 
 
-def test_the_grid_has_lambda_1_down_and_lambda_2_across(here):
+def test_the_grid_has_lambda_1_down_and_lambda_2_across(blank_project):
     views = needles()
     grid = np.array(list(table("lambdas", seeds=1).values()))
     assert grid.shape == (6, 6)
@@ -162,7 +155,7 @@ def test_the_grid_has_lambda_1_down_and_lambda_2_across(here):
     )
 
 
-def test_the_objective_falls_and_levels_off(here):
+def test_the_objective_falls_and_levels_off(blank_project):
     model, _ = discovered(needles())
     gaps = table("convergence", seeds=1)["seed 0"]
     assert gaps == pytest.approx(model.objective_ - model.objective_[-1], abs=0.01)
@@ -172,7 +165,7 @@ def test_the_objective_falls_and_levels_off(here):
     assert falls[-1] < falls[0] / 100
 
 
-def test_every_study_and_preset_is_offered(here):
+def test_every_study_and_preset_is_offered(blank_project):
     assert list(STUDIES) == list(get_args(Study))
     for names, text in [(STUDIES, benchmarking.STUDIES), (read_presets(), benchmarking.PRESETS)]:
         assert set(re.findall(r"([\w-]+)[,.]", text)) == set(names)
@@ -193,7 +186,7 @@ def test_a_preset_and_dvc_repro_make_the_papers_table(tmp_path, vector_cache):
     )
 
 
-def test_seeds_embed_no_image_twice(here, digits, monkeypatch):
+def test_seeds_embed_no_image_twice(blank_project, digits, monkeypatch):
     for digit in "012":
         place(digits / "train" / digit, Path("d/train", digit), slice(200 // 3, 200 // 3 + 4))
         place(digits / "test" / digit, Path("d/test", digit), slice(20, 21))
@@ -211,7 +204,7 @@ def test_seeds_embed_no_image_twice(here, digits, monkeypatch):
     assert 15 < len(computed) == len({request.key for request in computed}) <= 27
 
 
-def test_a_study_uses_the_class_names_if_the_project_does(here, digits, monkeypatch):
+def test_a_study_uses_the_class_names_if_the_project_does(blank_project, digits, monkeypatch):
     for digit, name in (("0", "zero"), ("1", "one")):
         place(digits / "train" / digit, Path("d/train", name), slice(3))
         place(digits / "test" / digit, Path("d/test", name), slice(1))

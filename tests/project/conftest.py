@@ -1,20 +1,16 @@
 """Projects whose commands and first stages run in this process, and embed nothing."""
 
 import io
-import shutil
 import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
+from in_process import run_stages
 from PIL import Image
 
-from newkind.params.file import load_params
 from newkind.project.data.samples import current_ledger
 from newkind.project.editing.sessions import add_session
-from newkind.project.setup.template import TEMPLATE
-from newkind.stages import index, init, scan
-from newkind.storage import layout
 
 
 class Photos:
@@ -41,11 +37,7 @@ class Photos:
 
     def run(self):
         """Run the stages up to `index`, and give each path's label or role."""
-        params = load_params()
-        init.run(params)
-        for name in params.chain:
-            scan.run(params, name)
-            index.run(params, name)
+        run_stages("index")
         return self.outcome()
 
     def outcome(self):
@@ -56,9 +48,5 @@ class Photos:
 
 
 @pytest.fixture
-def photos(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    Path("data").mkdir()
-    for name in ("params.yaml", layout.DISMISSED):
-        shutil.copy(TEMPLATE / name, name)
+def photos(blank_project):
     return Photos()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from in_process import run_stages
 
 import newkind
 from newkind.datasets.decisions import IGNORE, LABEL, NOT, Decision
@@ -13,7 +14,6 @@ from newkind.project.data.samples import current_ledger
 from newkind.project.editing.sessions import add_session
 from newkind.project.estimators.classifier import load_classifier
 from newkind.project.labelling.sittings import record
-from newkind.stages import extract, learn
 
 KINDS = np.repeat(np.arange(4), 12)
 MEANS = 5 * np.random.default_rng(0).normal(size=(4, 16))
@@ -23,12 +23,8 @@ ROWS = MEANS[KINDS] + np.random.default_rng(1).normal(size=(48, 16))
 @pytest.fixture
 def learnt(photos):
     def run():
-        photos.run()
+        run_stages("learn")
         params = load_params()
-        for name in params.chain:
-            for view in params.views:
-                extract.run(params, name, view)
-            learn.run(params, name)
         return load_classifier(params, params.chain[-1])
 
     return run

@@ -1,6 +1,5 @@
 """A project of drawn shapes, embedded by real CLIP; the app on it; and a browser on the app."""
 
-import os
 import re
 import shutil
 import socket
@@ -13,15 +12,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from in_process import run_stages
 from PIL import Image, ImageDraw
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from newkind.params.file import editing_params, load_params
+from newkind.params.file import editing_params
 from newkind.project.data.samples import current_ledger
 from newkind.project.editing.sessions import add_session
 from newkind.project.setup.template import init_project
 from newkind.review.server import prepare
-from newkind.stages import discover, extract, index, init, learn, scan
 
 PILE = {"circle": 16, "square": 12, "triangle": 14, "stripes": 12}
 expect.set_options(timeout=30_000)
@@ -44,17 +43,6 @@ def draw(kind, path, rng):
     image.save(path)
 
 
-def run_stages():
-    params = load_params()
-    init.run(params)
-    for name in params.chain:
-        scan.run(params, name)
-        index.run(params, name)
-        extract.run(params, name, *params.views)
-        learn.run(params, name)
-    discover.run(params)
-
-
 @pytest.fixture(scope="session")
 def original(tmp_path_factory):
     """Circles and squares have labels. The pile's file names hold its truth, for the tests only."""
@@ -74,7 +62,7 @@ def original(tmp_path_factory):
             document["views"] = ["clip-vit-b32"]
             document["extract"]["precision"] = "exact"  # so few images repay no preparing
         add_session("first", Path("photos"))
-        run_stages()
+        run_stages("discover")
     return root
 
 
@@ -180,15 +168,6 @@ class Tab:
         return self.page.locator(selector).evaluate_all(frames)
 
 
-@pytest.fixture(scope="module")
-def chromium():
-    path = next(filter(None, map(shutil.which, ("chromium", "google-chrome"))), None)
-    if not path and not os.environ.get("CI"):
-        pytest.skip("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--no-pings"])
-
-
 @pytest.fixture
 def run():
-    return run_stages
+    return lambda: run_stages("discover")

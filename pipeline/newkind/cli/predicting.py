@@ -9,6 +9,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from newkind.cli.images import list_images, none_readable, say_left_out
+from newkind.errors import counted
 from newkind.inference import Predictor
 from newkind.inference.sorting import Sorter
 from newkind.project.shipping import Chosen, check_output, check_sorting_folder, choose_snapshot
@@ -67,8 +68,8 @@ def export_classifier(out: Path, model: Path | None, precision: str | None) -> N
     export_onnx(
         chosen.classifier, out, precision=precision, folders=chosen.folders, scores=chosen.scores
     )
-    megabytes = out.stat().st_size / 1e6
-    print(f"Wrote {len(chosen.classifier.classes_)} classes to {out} ({megabytes:.0f} MB)")
+    classes, megabytes = counted(len(chosen.classifier.classes_), "class"), out.stat().st_size / 1e6
+    print(f"Wrote {classes} to {out} ({megabytes:.0f} MB)")
 
 
 def _snapshot(model: Path | None) -> Chosen:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from newkind.errors import some
+from newkind.errors import counted, some
 from newkind.report import charts, wording
 from newkind.report.thumbnails import thumbnails
 from newkind.storage.manifests import LABELLED, TEST, sample_names
@@ -100,7 +100,7 @@ def render(results: Results) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "counted": wording.counted,
+        "counted": counted,
         "some": some,
         "percent": wording.percent,
     }

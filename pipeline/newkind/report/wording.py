@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from newkind.errors import some
+from newkind.errors import counted, some
 
 WEAK = 80  # percent labelled rightly, below which a class is worth more labels
 FEWEST_TESTED = 5
@@ -15,11 +15,6 @@ class Step(NamedTuple):
     advice: str
     command: str
     section: str = ""  # of the page, where there is more to see
-
-
-def counted(count: int, noun: str) -> str:
-    """`1 class`, `2,000 classes`."""
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
 def percent(share: float) -> str:
