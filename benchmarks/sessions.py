@@ -1,71 +1,50 @@
 """The CPU time of adding one small session, early and late in a project's life.
 
-    python benchmarks/sessions.py [SESSIONS]
+    python benchmarks/sessions.py [--sessions 30] [--keep FOLDER]
 
-Each session is a table of 60 rows in two views of 512 columns, so that no network runs. DVC's own
-cost is what `dvc repro` takes beyond the stages' commands.
+Each session is a table of 60 rows in two views of 512 columns, so that no network runs. The time
+covers `newkind add-session` and `dvc repro`. DVC's share is the time of its own process. To time
+another version, put its `pipeline` folder on PYTHONPATH.
 """
 
+import argparse
 import os
-import resource
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+from timing import cost
 
 CLASSES, WIDTH, LABELLED, UNLABELLED = 12, 512, 20, 40
-TIMER = """#!/bin/bash
-TIMEFORMAT="$2 %U %S"
-{{ time {python} -c 'from newkind.cli import main; main()' "$@" 2>&1; }} 2>> {log}
-"""
+EARLY = 3
 
 
-def cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
-def main(sessions: int) -> None:
-    rng = np.random.default_rng(0)
+def main(sessions):
+    rng, own = np.random.default_rng(0), {}
     means = {view: 0.2 * rng.normal(size=(CLASSES, WIDTH)) for view in "ab"}
-    with tempfile.TemporaryDirectory() as scratch:
-        folder, timer, log = (Path(scratch, name) for name in ("project", "newkind", "log"))
-        timer.write_text(TIMER.format(python=sys.executable, log=log))
-        timer.chmod(0o755)
-        path = os.pathsep.join([scratch, str(Path(sys.executable).parent), os.environ["PATH"]])
-        env = os.environ | {"PATH": path, "DVC_NO_ANALYTICS": "1", "OMP_NUM_THREADS": "1"}
-
-        def run(*command: str) -> None:
-            subprocess.run(command, cwd=folder, env=env, check=True, capture_output=True)
-
-        folder.mkdir()
-        run("newkind", "init", ".")
-        for number in range(1, sessions + 1):
-            if number in (3, sessions):
-                run("dvc", "repro")
-                log.write_text("")
-            y = rng.integers(CLASSES, size=LABELLED + UNLABELLED)
-            views = {view: m[y] + rng.normal(size=(len(y), WIDTH)) for view, m in means.items()}
-            labels = np.where(np.arange(len(y)) < LABELLED, y, -1)
-            np.savez(folder / f"s{number}.npz", label=labels, **views)
-            start = cpu_seconds()
-            run("newkind", "add-session", f"s{number}", f"s{number}.npz")
-            if number in (3, sessions):
-                run("dvc", "repro")
-                report(number, cpu_seconds() - start, log)
-
-
-def report(number: int, total: float, log: Path) -> None:
-    ours: dict[str, float] = {}
-    for stage, user, system in map(str.split, log.read_text().splitlines()):
-        name = "add-session" if stage == f"s{number}" else stage
-        ours[name] = ours.get(name, 0) + float(user) + float(system)
-    own = sum(ours.values())
-    parts = ", ".join(f"{name} {seconds:.1f}" for name, seconds in ours.items())
-    print(f"session {number}: newkind {own:.1f} s, DVC {total - own:.1f} s ({parts})", flush=True)
+    cost("newkind", "init", ".")
+    for number in range(1, sessions + 1):
+        if timed := number in (EARLY, sessions):
+            cost("dvc", "repro")
+        y = rng.integers(CLASSES, size=LABELLED + UNLABELLED)
+        views = {view: m[y] + rng.normal(size=(len(y), WIDTH)) for view, m in means.items()}
+        np.savez(f"s{number}.npz", label=np.where(np.arange(len(y)) < LABELLED, y, -1), **views)
+        adding = cost("newkind", "add-session", f"s{number}", f"s{number}.npz")
+        if timed:
+            run = cost("dvc", "repro")
+            own[number] = adding.cpu + run.cpu - run.first_cpu
+            print(f"session {number}: newkind {own[number]:.1f} s, DVC {run.first_cpu:.1f} s")
+    print(f"newkind's share grew {own[sessions] / own[EARLY]:.2f} times")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 30)
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--sessions", type=int, default=30)
+    parser.add_argument("--keep", type=Path, help="an empty folder in which to leave the project")
+    arguments = parser.parse_args()
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    os.environ |= {"DVC_NO_ANALYTICS": "1", "OMP_NUM_THREADS": "1"}
+    with TemporaryDirectory() as scratch:
+        os.chdir(arguments.keep or scratch)
+        main(arguments.sessions)
