@@ -1,9 +1,12 @@
-"""The leading eigenvectors of a covariance, without decomposing all of it."""
+"""The eigenvectors of a covariance: all, or the leading ones without decomposing all of it."""
 
 from collections.abc import Callable
+from functools import cache
 from math import log
 
 import numpy as np
+from scipy import linalg
+from threadpoolctl import ThreadpoolController
 
 from newkind.numerics.device import Array, Device
 
@@ -14,6 +17,19 @@ MAX_ROUNDS = 12
 MAX_GAIN = 1e6  # of one round's filter; more would drown the minor axes in float32 rounding
 
 Operator = Callable[[Array], Array]  # multiplies by a symmetric matrix with no negative eigenvalue
+
+_thread_pools = cache(ThreadpoolController)
+
+
+def all_eigenpairs(matrix: Array, device: Device) -> tuple[np.ndarray, np.ndarray]:
+    """The rising eigenvalues of a symmetric float32 matrix, and their vectors as columns."""
+    if device.xp is not np:
+        values, vectors = map(device.get, device.xp.linalg.eigh(matrix))
+        return values, vectors
+    # numpy would work in double precision, at half the speed. scipy has a BLAS of its own, whose
+    # threads would compete with numpy's.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        return linalg.eigh(matrix, driver="evd")
 
 
 def orthonormal(columns: Array, device: Device) -> Array:

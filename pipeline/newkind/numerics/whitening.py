@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from newkind.numerics.device import Array, Device
+from newkind.numerics.eigen import all_eigenpairs
 
 FLAT_WIDTH = 32  # views much narrower than this keep their geometry; wider ones go on a sphere
 
@@ -56,14 +57,13 @@ def fit_whitener(residuals: np.ndarray, shrinkage: float, device: Device) -> Whi
     """(covariance / its mean eigenvalue + shrinkage)^-1/2, scaled to leave unseen axes alone."""
     n, width = residuals.shape
     r = device.put(residuals)
-    few = 2 * n < width
-    values, vectors = map(device.get, device.xp.linalg.eigh(r @ r.T if few else r.T @ r))
+    values, vectors = all_eigenpairs(r @ r.T if n < width else r.T @ r, device)
     floor = np.float32(shrinkage * values.sum() / width)
     real = values > max(1e-6 * values.max(initial=0), 1e-10 * residuals.size)  # or rounding
     values, vectors = values[real], vectors[:, real]
-    axes = (vectors / np.sqrt(values)).T @ residuals if few else vectors.T
+    axes = (vectors / np.sqrt(values)).T @ residuals if n < width else vectors.T
     left = axes.T * (np.sqrt(floor / (values + floor)) - 1)
-    if not few:
+    if 2 * n >= width:  # one square matrix is then the smaller form
         left, axes = np.eye(width, dtype=np.float32) + left @ axes, axes[:0]
     # The layout that a snapshot gives back, since it decides how a product is rounded.
     return Whitener(np.ascontiguousarray(left), np.ascontiguousarray(axes))
