@@ -20,7 +20,7 @@ def modules(pattern, text):
     return [name.removesuffix(".__init__") for name in names]
 
 
-EXPORTING = ["newkind.inference", "newkind.learning", "newkind.report"]
+EXPORTING = ["newkind.evaluation", "newkind.inference", "newkind.learning", "newkind.report"]
 
 
 def is_ours(thing):

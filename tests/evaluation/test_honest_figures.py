@@ -129,6 +129,19 @@ def test_labels_that_a_frozen_class_ignores_do_not_raise_its_figure(survey, opti
     assert (details["changes"]["right_now"] > 60) == improves
 
 
+@pytest.mark.parametrize(("shift", "worse"), [(0, False), (0.7, True)])
+def test_a_later_batch_shows_what_another_occasion_costs(survey, shift, worse):
+    letters = "abc" * 20
+    survey.add_table("first", blobs(letters), list(letters))
+    assert "Not yet tried on a later batch" in survey.run()[2]
+    survey.add_table("second", {"v": blobs(letters, 1)["v"] + shift * CENTRES[25]}, list(letters))
+    survey.add_table("third", blobs("abc", 2), list("abc"))  # too few to tell
+    _, details, page = survey.run()
+    assert (details["new_batch"]["session"], details["new_batch"]["images"]) == ("second", 60)
+    assert ("A new batch did worse" in page) == worse
+    assert "Not yet tried" not in page
+
+
 def test_a_project_without_a_label_gets_a_page(survey):
     survey.add_table("pile", blobs("abc" * 20), [""] * 60)
     metrics, _, page = survey.run()

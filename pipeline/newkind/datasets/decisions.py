@@ -18,6 +18,7 @@ DISMISS = "dismiss"  # the image is of a kind that nobody wants as a class
 ACTIONS = (LABEL, NOT, IGNORE, DISMISS)
 
 PERSON, CLUSTER = "person", "cluster"  # judged on its own, or as one of a named cluster
+SPOT_CHECK = "spot-check"  # or drawn at random, and judged without seeing a guess
 
 COLUMNS = ["step", "action", "label", "source", "path", "id", "picture"]
 

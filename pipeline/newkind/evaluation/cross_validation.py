@@ -67,17 +67,32 @@ def cross_validate(
 
     Parameters
     ----------
-    new_model : makes an unfitted classifier.
-    views : {name: (n, d) array}, in the order of the files.
-    labels : (n,) class names.
-    groups : (n,) names of the bursts or sites that stay in one fold.
-    steps : (n,) the session in which each row is learnt, or -1 for never. By default all at once.
-    wanted : (n,) the rows to answer. By default all.
+    new_model : callable
+        Makes an unfitted classifier.
+    views : dict of (n, d) arrays
+        The rows, in the order of their files.
+    labels : (n,) array
+        Their classes.
+    groups : (n,) array
+        The bursts or sites, each of which stays in one fold.
+    steps : (n,) array of int, optional
+        The session in which each row is learnt, or -1 for never. By default all come at once.
+    wanted : (n,) array of bool, optional
+        The rows to answer. By default all.
 
     Returns
     -------
     The `ANSWERS`, indexed by row. A row is left out if its fold holds all that its class is learnt
     from, or leaves no second class to mistake it for.
+
+    Examples
+    --------
+    >>> from newkind import IncrementalClassifier
+    >>> labels, groups = np.repeat(["fox", "hare"], 5), np.arange(10)
+    >>> x = np.random.default_rng(0).normal(size=(10, 3)) + 9 * (labels == "fox")[:, None]
+    >>> said = cross_validate(IncrementalClassifier, {"v": x}, labels, groups)
+    >>> said.best_guess.tolist() == labels.tolist()
+    True
     """
     folds, parts = block_folds(labels, groups), []
     steps = np.zeros(len(labels), int) if steps is None else steps

@@ -8,16 +8,38 @@ DOUBT = 3  # groups that are assumed to err as one, since a few may all look fin
 
 
 def outcome_shares(
-    matches: np.ndarray, unknown: np.ndarray, groups: np.ndarray
+    guessed_right: np.ndarray, unknown: np.ndarray, groups: np.ndarray
 ) -> dict[str, float]:
     """The percentages labelled rightly, labelled wrongly and left unknown, which add up to 100.
 
-    `matches` (n,) says whose best guess is right, `unknown` (n,) who is flagged, and `groups` (n,)
-    which rows are of one burst or site. Each share comes with its 95% interval, as `right_low`,
-    `right_high` and so on.
+    Parameters
+    ----------
+    guessed_right : (n,) array of bool
+        Whether the row's best guess is right.
+    unknown : (n,) array of bool
+        Whether it is left unknown, whatever its best guess.
+    groups : (n,) array
+        The burst or site of each row. Rows of one group count as less than independent.
+
+    Returns
+    -------
+    dict
+        `right`, `wrong` and `unknown`, each with its 95% interval as `right_low`, `right_high` and
+        so on.
+
+    Examples
+    --------
+    >>> rows = np.arange(100)
+    >>> shares = outcome_shares(rows >= 10, rows >= 95, rows)
+    >>> shares["right"], shares["wrong"], shares["unknown"]
+    (85.0, 10.0, 5.0)
     """
     shares: dict[str, float] = {}
-    outcomes = {"right": matches & ~unknown, "wrong": ~matches & ~unknown, "unknown": unknown}
+    outcomes = {
+        "right": guessed_right & ~unknown,
+        "wrong": ~guessed_right & ~unknown,
+        "unknown": unknown,
+    }
     for name, hits in outcomes.items():
         low, high = share_interval(hits, groups)
         shares |= {name: float(100 * hits.mean()), f"{name}_low": low, f"{name}_high": high}
@@ -27,8 +49,19 @@ def outcome_shares(
 def share_interval(hits: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
     """Wilson's 95% interval in percent, for as many independent rows as the groups are worth.
 
+    Parameters
+    ----------
+    hits : (n,) array of bool
+        The rows whose share is wanted.
+    groups : (n,) array
+        The burst or site of each row. Rows of one group count as less than independent.
+
+    Examples
+    --------
     >>> [round(end) for end in share_interval(np.arange(100) < 90, np.arange(100))]
     [83, 94]
+    >>> [round(end) for end in share_interval(np.arange(100) < 90, np.arange(100) // 5)]
+    [70, 97]
     """
     group = pd.factorize(groups)[0]
     sizes, n, p, z = np.bincount(group), len(hits), hits.mean(), ndtri(0.975)

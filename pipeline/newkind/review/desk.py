@@ -75,10 +75,7 @@ class Moment:
         return rows
 
     def rows_of(self, ids: list[str]) -> np.ndarray:
-        rows = self.images.ids.get_indexer(pd.Index(ids, dtype=object))
-        if (rows < 0).any():
-            raise NewkindError("An image is no longer in the project. Reload, and decide again.")
-        return rows
+        return sittings.places_of(ids, self.images.ids)
 
 
 class Desk:

@@ -16,7 +16,6 @@ from newkind.review.desk import Moment
 from newkind.storage import layout
 from newkind.storage.manifests import IGNORED, LABELLED, POOL, read_manifest
 
-SPOT_CHECK = "spot-check"
 BLOCK = 100  # images that are predicted before they are needed
 AHEAD = 4  # images that a browser may fetch before they are asked about
 

@@ -4,9 +4,10 @@ Each call is on disk when it returns, and may come from any thread or process.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import count
 
+import numpy as np
 import pandas as pd
 
 from newkind.datasets.class_names import check_spelling, class_name
@@ -78,11 +79,17 @@ def decision_rows(decisions: Iterable[Decision], ledger: pd.DataFrame) -> pd.Dat
     named = rows.action.isin([LABEL, NOT])
     names = {label: class_name(label) for label in set(rows.label[named])}
     check_spelling([*ledger.label.unique(), *names.values()])
-    images = ledger[ledger.id.isin(rows.id)]
-    if not rows.id.isin(images.id).all():
-        raise NewkindError("An image is no longer in the project. Reload, and decide again.")
+    images = ledger.iloc[places_of(rows.id.unique(), pd.Index(ledger.id))]
     images = images.assign(path=sample_names(images))[["id", "path", "picture"]]
     return rows.assign(label=rows.label.map(names).where(named, ""), step=1).merge(images, on="id")
+
+
+def places_of(ids: Collection[str], present: pd.Index) -> np.ndarray:
+    """Where these images are among the `present` ones, refusing any that has gone since."""
+    places = present.get_indexer(pd.Index(ids, dtype=object))
+    if (places < 0).any():
+        raise NewkindError("An image is no longer in the project. Reload, and decide again.")
+    return places
 
 
 def add_sitting(name: str, rows: pd.DataFrame) -> str:

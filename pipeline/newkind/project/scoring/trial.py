@@ -8,26 +8,65 @@ import pandas as pd
 
 from newkind.arrays import read_rows
 from newkind.datasets.groups import file_order, sample_groups
-from newkind.evaluation.cross_validation import answers, cross_validate, take
+from newkind.evaluation import outcome_shares
+from newkind.evaluation.cross_validation import ANSWERS, answers, cross_validate, take
 from newkind.evaluation.suspects import find_suspects
 from newkind.learning import supported
 from newkind.params.schema import Params
 from newkind.project.estimators.classifier import new_classifier
 from newkind.storage import layout
-from newkind.storage.manifests import LABELLED, TEST, read_manifest
+from newkind.storage.manifests import LABELLED, TEST, empty_ledger, read_manifest
 from newkind.storage.selection import FeatureStore
 
 CROSS_VALIDATED = "cross-validation"  # beside TEST, as what judged a row
 
 
 class Trial(NamedTuple):
-    """The answers, and what they were given for."""
+    """What the classifier says of labelled images that it has not learnt from.
 
-    rows: pd.DataFrame  # ledger rows with their true label, their answers and `judged_by`
-    views: dict[str, np.ndarray]  # of those rows
-    twins: int  # test images that were left out, as their burst is learnt from
-    suspects: pd.DataFrame  # ledger rows with `likelier`
-    learnt_groups: pd.Series  # the group of each labelled image, by id
+    Attributes
+    ----------
+    rows : DataFrame
+        n rows of the ledger, with their true `label`, their `ANSWERS` and `judged_by`.
+    views : dict of (n, d) arrays
+        The vectors of those rows.
+    twins : int
+        The number of test images that were left out, as their burst is learnt from.
+    suspects : DataFrame
+        The ledger's rows whose labels are likely wrong, with the `likelier` class.
+    learnt_groups : Series
+        The group of each labelled image, by its id.
+    """
+
+    rows: pd.DataFrame
+    views: dict[str, np.ndarray]
+    twins: int
+    suspects: pd.DataFrame
+    learnt_groups: pd.Series
+
+    @classmethod
+    def empty(cls) -> "Trial":
+        """The trial of a project that has no class yet."""
+        rows = empty_ledger().assign(**dict.fromkeys([*ANSWERS, "judged_by"], ""))
+        return cls(rows, {}, 0, pd.DataFrame(), pd.Series(dtype=object))
+
+    def unseen_by(self, ledger: pd.DataFrame) -> pd.DataFrame:
+        """The rows of an earlier ledger's classes, from groups in which it has no label."""
+        labelled = ledger[ledger.role == LABELLED]
+        seen = self.learnt_groups[self.learnt_groups.index.isin(labelled.id)]
+        return self.rows[~self.rows.group.isin(seen) & self.rows.label.isin(labelled.label)]
+
+    def answered_by(self, model: Any, rows: pd.DataFrame) -> pd.DataFrame:
+        """Some of the `rows`, with another classifier's answers in place of their own."""
+        said = answers(model, take(self.views, rows.index.to_numpy())).set_index(rows.index)
+        return rows.assign(**said)
+
+
+def outcomes(rows: pd.DataFrame) -> dict[str, float]:
+    """The headline's shares for these rows of a trial, and the numbers of images and groups."""
+    right = (rows.best_guess == rows.label).to_numpy()
+    shares = outcome_shares(right, rows.unknown.to_numpy(), rows.group.to_numpy())
+    return {**shares, "images": len(rows), "groups": rows.group.nunique()}
 
 
 class _Candidate:
@@ -46,7 +85,16 @@ class _Candidate:
 def try_classifier(params: Params, model: Any, store: FeatureStore, known: pd.DataFrame) -> Trial:
     """Judge each class by its test images or, if it has none, by cross-validation over groups.
 
-    `known` holds the ledger's labelled and test rows, each with its true label.
+    Parameters
+    ----------
+    params : Params
+        Describes the classifiers that are fitted to the folds.
+    model : classifier
+        The last snapshot, which answers the test images.
+    store : FeatureStore
+        The vectors of every session.
+    known : DataFrame
+        The ledger's labelled and test rows, each with its true label.
     """
     rows, stored = store.select(known)
     order = file_order(rows)
