@@ -9,7 +9,7 @@ from newkind.datasets.class_names import check_spelling
 from newkind.datasets.listing import Listing, list_session
 from newkind.datasets.readers.samples import Skip
 from newkind.datasets.roles import assign_roles, extend_ledger
-from newkind.errors import NewkindError, did_you_mean
+from newkind.errors import NewkindError, counted, did_you_mean
 from newkind.params.protocol import Protocol
 from newkind.params.sessions import Indexing, Session
 from newkind.storage.manifests import DISMISSED, LABELLED, POOL, TEST
@@ -31,7 +31,7 @@ class Manifests(NamedTuple):
         """The session's counts, in a line."""
         given = self.labels.label[self.labels.label != ""]
         return (
-            f"{len(given)} labelled in {given.nunique()} classes, "
+            f"{len(given)} labelled in {counted(given.nunique(), 'class')}, "
             f"{len(self.labels) - len(given)} unlabelled, {(self.truth.role == TEST).sum()} test, "
             f"{len(self.skipped)} left out"
         )

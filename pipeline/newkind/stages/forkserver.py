@@ -21,9 +21,10 @@ import threading
 import time
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 
 STREAMS = [0, 1, 2]  # standard input, output and error
-IDLE_SECONDS = 10  # after which a server ends even so, as DVC's Python API may stay for days
+IDLE_SECONDS = 60  # after which a server ends even so, as DVC's Python API may stay for days
 
 
 def continue_in_worker(modules: list[str]) -> None:
@@ -52,7 +53,8 @@ def _new_socket() -> socket.socket:
 def _address(dvc: int) -> str:
     """A socket without a file, for stages of one run that would start in the same state."""
     environment = sorted(item for item in os.environ.items() if item[0] != "DVC_STAGE")
-    state = ascii([dvc, os.getuid(), os.getcwd(), sys.executable, environment])  # noqa: PTH109
+    installed = Path(__file__).stat().st_mtime_ns
+    state = ascii([dvc, os.getuid(), Path.cwd(), sys.executable, installed, environment])
     return f"\0newkind-{hashlib.sha256(state.encode()).hexdigest()}"
 
 
@@ -118,7 +120,7 @@ def _take_streams(streams: list[int]) -> None:
 
 def _next_client(listener: socket.socket, dvc: int) -> socket.socket:
     deadline = time.monotonic() + IDLE_SECONDS
-    while time.monotonic() < deadline and os.path.exists(f"/proc/{dvc}"):  # noqa: PTH110
+    while time.monotonic() < deadline and Path(f"/proc/{dvc}").exists():
         if select.select([listener], [], [], 0.1)[0]:
             client = listener.accept()[0]
             if _is_same_user(client):

@@ -1,6 +1,7 @@
 """Add one session to its parent's snapshot."""
 
 from newkind.backbones import checksum
+from newkind.errors import counted
 from newkind.learning import supported
 from newkind.params.schema import Params
 from newkind.project.estimators.lessons import learn_session
@@ -23,7 +24,7 @@ def run(params: Params, name: str) -> None:
     model.metadata_ |= origin
     model.save(layout.snapshot(name), **supported(model.save, {"vectors": False}))
 
-    print(f"{name}: {len(model.classes_)} classes")
+    print(f"{name}: {counted(len(model.classes_), 'class')}")
     if guessed := model.metadata_.get("guessed"):
         print(f"  guessed from their names, until they have labels: {', '.join(guessed)}")
     if absent := sorted(set(params.learn.classes) - set(model.classes_)):

@@ -35,6 +35,13 @@ def read_snapshot(path: container.AnyPath) -> tuple[dict[str, Any], dict[str, np
     return header, arrays
 
 
+def read_header(path: container.AnyPath) -> dict[str, Any]:
+    """The header alone, which is quick however large the arrays are."""
+    file, header = container.open_checked(path, "snapshot", VERSION)
+    file.close()
+    return header
+
+
 def _checksum(header: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> str:
     digest = hashlib.sha256(json.dumps(header).encode())
     for name in sorted(arrays):

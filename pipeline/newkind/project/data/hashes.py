@@ -4,8 +4,10 @@ import hashlib
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from stat import S_ISREG
 
 from filelock import FileLock
 from tqdm import tqdm
@@ -29,7 +31,12 @@ def workspace() -> Path:
 class FileHashes:
     """The SHA-256 of a file, or of each file under a folder, through links.
 
-    With `files`, only those are hashed, and `path` just names them.
+    Parameters
+    ----------
+    path : Path
+        The file or folder.
+    files : list of Path, optional
+        Hash only these. `path` then just names them.
     """
 
     def __init__(self, path: Path, files: list[Path] | None = None) -> None:
@@ -40,7 +47,7 @@ class FileHashes:
         """The hash of each file that exists, in the order of `walk`."""
         if (files := self._files) is None:
             files = list(walk(self.path)) if self.path.is_dir() else [self.path]
-        states = {file: _state(file) for file in files if file.is_file()}
+        states = {file: state for file in files if (state := _state(file))}
         cache = workspace() / layout.SCRATCH / "hashes" / f"{digest_of(self.path)}.json"
         known = json.loads(cache.read_bytes()) if cache.exists() else {}
         if changed := [file for file, state in states.items() if state not in known]:
@@ -52,16 +59,19 @@ class FileHashes:
                 scratch.write_text(json.dumps({state: known[state] for state in states.values()}))
         return {file: known[state] for file, state in states.items()}
 
-    @property
+    @cached_property
     def digest(self) -> str:
         """One hash of all names and contents."""
         return digest_of([(file.as_posix(), sha256) for file, sha256 in self.by_file.items()])
 
 
-def _state(file: Path) -> str:
-    # Tagging tools can keep a file's size and modification time, but not its change time.
-    stat = file.stat()
-    return f"{file.as_posix()} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+def _state(file: Path) -> str | None:
+    """What changes whenever a file does; None for anything else, such as a link to nothing."""
+    with suppress(OSError):
+        # Tagging tools can keep a file's size and modification time, but not its change time.
+        if S_ISREG((stat := file.stat()).st_mode):
+            return f"{file.as_posix()} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+    return None
 
 
 def _sha256(file: Path) -> str:

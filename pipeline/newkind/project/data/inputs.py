@@ -5,6 +5,7 @@ import shlex
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from newkind.datasets.listing import (
@@ -70,7 +71,18 @@ def is_built_in(path: Path) -> bool:
 
 
 class Inputs:
-    """The files that the sessions read, each hashed once."""
+    """The files that the sessions read, each hashed once.
+
+    Parameters
+    ----------
+    params : Params
+        Names the sessions. Make a new `Inputs` to see later changes to their files.
+
+    Examples
+    --------
+    >>> Inputs(load_params()).missing("first")  # doctest: +SKIP
+    'photos/first does not exist. If it has moved, run ...'
+    """
 
     def __init__(self, params: Params) -> None:
         self._params = params
@@ -132,7 +144,8 @@ class Inputs:
 
     def _lost(self, name: str, session: Session) -> str | None:
         """A folder, or the last photos of a class, that the last run had and that are nowhere."""
-        before = self._last_scans[name]
+        if session.data.is_file() or not (before := self._last_scan(name)).gone.any():
+            return None
         for (label, _), rows in before.groupby(["now", "test"]):
             if not rows.gone.all():
                 continue
@@ -150,28 +163,31 @@ class Inputs:
                 )
         return None
 
+    def _last_scan(self, name: str) -> pd.DataFrame:
+        """A session's samples as of the last run, with their class `now` and whether `gone`."""
+        session = self._params.sessions[name]
+        rows = pd.DataFrame(columns=["id", "path", "row", "label", "test"], dtype=object)
+        if layout.listing(name).exists():
+            rows = read_listing(layout.listing(name)).samples.reindex(columns=rows.columns)
+        inside = rows.path.str.startswith(f"{session.data.as_posix()}/") | session.listed_only
+        watched = inside & (rows.row == "") & (rows.id != "")
+        watched &= not session.archived and not is_built_in(session.data)
+        if session.listed_only:  # what it only corrects is another session's to miss
+            watched &= ~rows.path.isin(corrected_photos(name))
+            watched &= ~rows.path.map(os.path.exists).astype(bool)
+        paths, ids = self._present
+        absent = [p not in paths and i not in ids for p, i in zip(rows.path, rows.id, strict=True)]
+        now = [session.rename.get(label, label) for label in rows.label]
+        return rows.assign(now=now, gone=watched & np.array(absent, bool)).dropna(subset="now")
+
     @cached_property
-    def _last_scans(self) -> dict[str, pd.DataFrame]:
-        """Each session's photos as of the last run, with their class `now` and whether `gone`."""
-        files = {f: h for name in self._params.chain for f, h in self.data(name).by_file.items()}
-        paths, ids = {file.as_posix() for file in files}, set(files.values())
-        scans = {}
-        for name, session in self._params.sessions.items():
-            rows = pd.DataFrame(columns=["id", "path", "row", "label", "test"], dtype=object)
-            if layout.listing(name).exists():
-                rows = read_listing(layout.listing(name)).samples.reindex(columns=rows.columns)
-            inside = rows.path.str.startswith(f"{session.data.as_posix()}/") | session.listed_only
-            watched = inside & (rows.row == "") & (rows.id != "")
-            watched &= not session.archived and not is_built_in(session.data)
-            if session.listed_only:  # what it only corrects is another session's to miss
-                watched &= ~rows.path.isin(corrected_photos(name))
-                paths |= {path for path in rows.path if Path(path).exists()}
-            scans[name] = rows.assign(
-                now=[session.rename.get(label, label) for label in rows.label],
-                gone=watched & ~rows.path.isin(paths) & ~rows.id.isin(ids),
-            ).dropna(subset="now")
-        return scans
+    def _present(self) -> tuple[set[str], set[str]]:
+        """The paths and the hashes of all sessions' files."""
+        sources = {self.data(name) for name in self._params.chain}
+        files = {file: sha256 for source in sources for file, sha256 in source.by_file.items()}
+        return {file.as_posix() for file in files}, set(files.values())
 
     @cached_property
     def _classes_left(self) -> set[str]:
-        return {label for rows in self._last_scans.values() for label in rows.now[~rows.gone]}
+        scans = map(self._last_scan, self._params.chain)
+        return {label for rows in scans for label in rows.now[~rows.gone]}

@@ -10,6 +10,9 @@ from newkind.learning import IncrementalClassifier
 from newkind.params.schema import Params
 from newkind.project.estimators.methods import build, plugin_class
 from newkind.storage import layout
+from newkind.storage.snapshot import read_header
+
+_DESCRIBED = ("classes", "trace", "unused_labels")
 
 
 def new_classifier(params: Params) -> Any:
@@ -25,6 +28,18 @@ def load_classifier(params: Params, session: str, root: Path = Path()) -> Any:
     # The class comes from params.yaml, so that a snapshot from elsewhere cannot choose code to run.
     kind = plugin_class(params.learn, root) or IncrementalClassifier
     return kind.load(snapshot)
+
+
+def describe_snapshot(params: Params, session: str) -> dict[str, Any]:
+    """The `classes`, `trace` and `unused_labels` of a snapshot, without loading one of ours."""
+    if not params.learn.plugin_module:
+        header = read_header(layout.snapshot(session))
+        classes, trace, unused = (header.get(key, []) for key in _DESCRIBED)
+    elif model := load_classifier(params, session):
+        classes, trace, unused = model.classes_, model.trace_, model.unused_labels_
+    else:
+        classes, trace, unused = [], [], {}
+    return dict(zip(_DESCRIBED, (list(classes), list(trace), dict(unused)), strict=True))
 
 
 def _is_empty(snapshot: Path) -> bool:

@@ -9,7 +9,7 @@ from newkind import evaluation
 from newkind.evaluation.cross_validation import answers, take
 from newkind.evaluation.incremental import session_accuracies
 from newkind.params.schema import Params
-from newkind.project.estimators.classifier import load_classifier
+from newkind.project.estimators.classifier import describe_snapshot, load_classifier
 from newkind.project.scoring.trial import Trial
 from newkind.storage.manifests import TEST
 
@@ -29,18 +29,16 @@ def scored_rows(trial: Trial) -> pd.DataFrame:
 
 
 def session_records(params: Params, trial: Trial) -> list[SessionRecord]:
-    """Load each session's snapshot in turn, and try it on the test rows."""
+    """Describe each session's snapshot, and try it on the test rows if there are any."""
     rows, sessions = scored_rows(trial), []
     test_views = take(trial.views, rows.index.to_numpy()) if (rows.judged_by == TEST).any() else {}
     for name in params.chain:
-        record = {"session": name, "classes": 0, "trace": [], "unused_labels": {}}
-        knows = right = np.zeros(len(rows), bool)
-        if (model := load_classifier(params, name)) is not None:
-            record["classes"], record["trace"] = len(model.classes_), list(model.trace_)
-            record["unused_labels"] = model.unused_labels_
-            knows = rows.label.isin(model.classes_).to_numpy()
-            if test_views:
-                right = answers(model, test_views).best_guess.to_numpy() == rows.label.to_numpy()
+        learnt = describe_snapshot(params, name)
+        knows, right = rows.label.isin(learnt["classes"]).to_numpy(), np.zeros(len(rows), bool)
+        if test_views and learnt["classes"]:
+            said = answers(load_classifier(params, name), test_views)
+            right = said.best_guess.to_numpy() == rows.label.to_numpy()
+        record = {"session": name, **learnt, "classes": len(learnt["classes"])}
         sessions.append(SessionRecord(record, knows, right))
     return sessions
 
