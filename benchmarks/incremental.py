@@ -47,7 +47,7 @@ CASES = [
     Case("no pool", OPEN, pool="none"),
     Case("pool of new classes, 20:1", OPEN, pool="uneven"),
     Case("pool of old classes", OPEN, pool="old"),
-    Case("pool of strays", OPEN, pool="strays"),
+    Case("pool of unnamed classes", OPEN, pool="unnamed"),
 ]
 NAMED = [
     Case("5-shot base too, class names", {"base_shots": 5}, names="real"),
@@ -89,7 +89,7 @@ def sessions_of(name, case, seed):
             "none": np.zeros_like(is_new),
             "uneven": (hidden == labels.min()) | is_new & (rng.random(len(hidden)) < 1 / 20),
             "old": hidden < labels.min(),
-            "strays": hidden > labels.max(),
+            "unnamed": hidden > labels.max(),
         }[case.pool]
         rows = np.append(part.labelled, part.pool[kept])
         sessions.append((rows, np.append(labels, np.full(kept.sum(), -1))))

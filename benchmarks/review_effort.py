@@ -32,7 +32,7 @@ from newkind.storage import layout
 from newkind.storage.images import inspect_image
 
 PAGE = 28  # tiles in view in a window of 1360 x 820
-STRAYS = 1  # with more on a page, the person splits the cluster, or leaves it to Label next
+MISFITS = 1  # with more on a page, the person splits the cluster, or leaves it to Label next
 SPLITS = 1
 ORDERS = 4  # of random images, for each pile
 KEYS_PER_CLASS = (1, 1.2, 1.4, 1.7, 2, 2.5, 3, 4, 5, 6, 8)
@@ -58,20 +58,20 @@ class Person:
             self.effort += 1
             return
         name = Counter(self.truth[tile[0]] for tile in page).most_common(1)[0][0]
-        strays = [tile for tile in page if not self.all_are(name, [tile])]
-        if len(strays) > STRAYS or len(strays) == len(page):
+        misfits = [tile for tile in page if not self.all_are(name, [tile])]
+        if len(misfits) > MISFITS or len(misfits) == len(page):
             self.effort += 1  # H splits it, or S skips it
             for half in "ab" if splits else "":
                 self.name_cluster(key + half, splits - 1)
             return
-        ids = [id_ for tile in page if tile not in strays for id_ in tile]
+        ids = [id_ for tile in page if tile not in misfits for id_ in tile]
         if cluster["label"] == name:
-            self.effort += len(strays) + 2  # Enter, and S to move on
-        elif strays and cluster["label"]:  # A, a click on each stray, the class, and S
-            self.effort += len(strays) + 2 + self.keys_for(name, ids)
+            self.effort += len(misfits) + 2  # Enter, and S to move on
+        elif misfits and cluster["label"]:  # A, a click on each misfit, the class, and S
+            self.effort += len(misfits) + 2 + self.keys_for(name, ids)
         else:
-            self.effort += len(strays) + self.keys_for(name, ids, picker=bool(strays))
-        refused = [id_ for tile in strays for id_ in tile if cluster["label"] in ("", name)]
+            self.effort += len(misfits) + self.keys_for(name, ids, picker=bool(misfits))
+        refused = [id_ for tile in misfits for id_ in tile if cluster["label"] in ("", name)]
         self.decide(name, ids, refused)
 
     def label_next(self, budget):

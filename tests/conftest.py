@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
@@ -10,6 +11,7 @@ from newkind.project.setup.template import TEMPLATE
 from newkind.storage import layout
 
 os.environ.update(DVC_NO_ANALYTICS="1", HF_HUB_DISABLE_TELEMETRY="1", RAY_USAGE_STATS_ENABLED="0")
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of the tests' commands compiles afresh
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
@@ -22,14 +24,36 @@ def real_data():
     return Path(os.environ["NEWKIND_TEST_DATA"]).resolve()
 
 
+@pytest.fixture(scope="session")
+def shared_folder(tmp_path_factory, worker_id):
+    """A folder that all of the run's workers see."""
+    base = tmp_path_factory.getbasetemp()
+    return base if worker_id == "master" else base.parent
+
+
+@pytest.fixture(scope="session")
+def once(shared_folder):
+    """`once(name, fill)` gives a folder that `fill(folder)` has filled, once for all workers."""
+
+    def once(name, fill):
+        folder, done = shared_folder / name, shared_folder / f"{name}.done"
+        with FileLock(shared_folder / f"{name}.lock"):
+            if not done.exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir()
+                fill(folder)
+                done.touch()
+        return folder
+
+    return once
+
+
 @pytest.fixture(scope="session", autouse=True)
-def vector_cache(tmp_path_factory, worker_id):
+def vector_cache(shared_folder):
     """One cache folder for the whole run, so that tests neither read nor fill the user's."""
     with pytest.MonkeyPatch.context() as patch:
-        base = tmp_path_factory.getbasetemp()
-        folder = (base if worker_id == "master" else base.parent) / "cache"  # workers share it
-        patch.setenv("NEWKIND_CACHE", str(folder))
-        yield folder
+        patch.setenv("NEWKIND_CACHE", str(shared_folder / "cache"))
+        yield shared_folder / "cache"
 
 
 @pytest.fixture

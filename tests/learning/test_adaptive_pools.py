@@ -1,4 +1,5 @@
 import copy
+from functools import cache
 
 import numpy as np
 import pytest
@@ -14,8 +15,8 @@ MISSES = {
     "test_an_awkward_pool_is_no_worse_than_none[6-improve-classes1-30]": "1.0 points lost",
     "test_an_awkward_pool_is_no_worse_than_none[7-improve-classes1-30]": "1.1 points lost",
     "test_an_awkward_pool_is_no_worse_than_none[9-improve-classes2-100]": "3.4 points lost",
-    "test_strays_are_flagged_until_they_are_labelled[5-frozen]": "80% of the strays flagged",
-    "test_the_threshold_keeps_its_share_with_no_stray_in_sight[6-improve-0.95]": "2.4% flagged",
+    "test_novel_rows_are_flagged_until_they_are_labelled[5-frozen]": "80% of them flagged",
+    "test_the_threshold_keeps_its_share_with_no_novel_row[6-improve-0.95]": "2.4% flagged",
     "test_confidence_is_calibrated[3]": "an error of 5.2",
     "test_confidence_is_calibrated[7]": "an error of 5.0",
     "test_confidence_is_calibrated[8]": "an error of 5.2",
@@ -31,19 +32,27 @@ def seed(request):
     return request.param
 
 
-@pytest.fixture(params=["improve", "frozen"])
-def fresh(request):
-    return IncrementalClassifier(old_classes=request.param)
+def new_world(seed):
+    return World(96, classes=24, separation=0.5, seed=seed)
+
+
+@cache
+def first_session(seed, old_classes):
+    world = new_world(seed)
+    model = IncrementalClassifier(old_classes=old_classes).fit(*world.session(range(10), 150))
+    return model, world.rng
 
 
 @pytest.fixture
 def world(seed):
-    return World(96, classes=24, separation=0.5, seed=seed)
+    return new_world(seed)
 
 
-@pytest.fixture
-def base(world, fresh):
-    return fresh.fit(*world.session(range(10), 150))
+@pytest.fixture(params=["improve", "frozen"])
+def base(request, seed, world):
+    """Ten classes, learnt once for all tests. The world's draws go on from there."""
+    model, world.rng = copy.deepcopy(first_session(seed, request.param))
+    return model
 
 
 def flagged(model, world, classes):
@@ -68,7 +77,7 @@ def test_an_awkward_pool_is_no_worse_than_none(world, base, classes, sizes):
     assert base.score(*test) > ignoring - 0.01
 
 
-def test_strays_are_flagged_until_they_are_labelled(world, base):
+def test_novel_rows_are_flagged_until_they_are_labelled(world, base):
     base.add_session(*world.session(range(10, 13), 5, 100, others=[0, 1, 20, 21]))
     assert flagged(base, world, [20, 21]) > 0.85
     assert flagged(base, world, range(13)) < 0.08
@@ -77,7 +86,7 @@ def test_strays_are_flagged_until_they_are_labelled(world, base):
     assert flagged(base, world, [21]) > 0.85
 
 
-def test_a_session_without_a_new_class_learns_only_strays(world, base):
+def test_a_session_without_a_new_class_learns_only_the_background(world, base):
     x, y = world.draw(range(10), 50)
     before, accuracy = base.predict_proba(x), base.score(x, y)
     base.add_session(*world.session([], 0, 150, others=[3, 20]))
@@ -88,7 +97,7 @@ def test_a_session_without_a_new_class_learns_only_strays(world, base):
 
 
 @pytest.mark.parametrize("known", [1, 3, 8])
-def test_a_first_pool_does_not_swallow_strays(world, known):
+def test_a_first_pool_does_not_swallow_novel_rows(world, known):
     session = world.session(range(known), 10, 100, others=[20, 21, 22])
     model = IncrementalClassifier().fit(*session)
     assert flagged(model, world, [20, 21, 22]) > 0.85
@@ -96,7 +105,7 @@ def test_a_first_pool_does_not_swallow_strays(world, known):
 
 
 @pytest.mark.parametrize("keep", [0.8, 0.95])
-def test_the_threshold_keeps_its_share_with_no_stray_in_sight(world, base, keep):
+def test_the_threshold_keeps_its_share_with_no_novel_row(world, base, keep):
     base.add_session(*world.session(range(10, 14), 5, 100)).set_params(keep=keep)
     assert 0.5 < flagged(base, world, range(14)) / (1 - keep) < 1.3
 

@@ -1,3 +1,5 @@
+from functools import cache
+
 import h5py
 import numpy as np
 import pytest
@@ -7,10 +9,11 @@ from newkind.datasets.benchmarks.protocol import cut
 from newkind.evaluation import open_set_scores
 from newkind.params.protocol import Protocol
 
-CLIP, BOTH = ["clip-vit-b32"], ["clip-vit-b32", "resnet18"]
+CLIP, BOTH = ("clip-vit-b32",), ("clip-vit-b32", "resnet18")
 OPEN = {"steps": 6, "novel_classes": 10, "old_share": 0.2}
 
 
+@cache
 def run(path, names, method="adaptive", **protocol):
     """The accuracy on learnt classes, and the open-set scores."""
     with h5py.File(path) as file:

@@ -8,19 +8,21 @@ NAMES = {"0": "<script>alert(1)", "1": "=1+1", "2": "zwei é", "3": "three", "4"
 
 
 @pytest.fixture(scope="session")
-def digits(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("data") / "digits"
-    write_digits(folder)
-    return folder
+def digits(once):
+    return once("data", lambda folder: write_digits(folder / "digits")) / "digits"
 
 
 @pytest.fixture(scope="session")
-def finished(tmp_path_factory, digits, vector_cache):
+def finished(once, digits, vector_cache):
     """A project after `dvc repro`, with both default backbones. Tests only read it.
 
     The second session's pool also holds sixes and sevens, which nobody labels.
     """
-    project = Project.new(tmp_path_factory.mktemp("finished"), vector_cache)
+    root = once("finished", lambda root: finish(Project.new(root, vector_cache), digits))
+    return Project(root, vector_cache)
+
+
+def finish(project, digits):
     for digit in "012":
         place(digits / "train" / digit, project / "photos/base/train" / NAMES[digit], slice(16))
         place(digits / "test" / digit, project / "photos/base/test" / NAMES[digit], slice(4))
@@ -37,7 +39,6 @@ def finished(tmp_path_factory, digits, vector_cache):
     project.set("discover.n_clusters", 2)
     project.repro()
     project.commit()
-    return project
 
 
 @pytest.fixture

@@ -1,15 +1,21 @@
 """Real projects, driven through the real commands."""
 
 import csv
+import io
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
 
+from newkind.cli import main
 from newkind.params.file import editing_params
+
+READ_AT_START = ("HF_HUB_OFFLINE", "PYTHONPATH")
 
 
 class Project:
@@ -46,12 +52,34 @@ class Project:
         )
 
     def run(self, *command, fails=False):
-        """The command's output. A failure must be expected, and must show no traceback."""
-        process = self.start(*command)
-        output = process.communicate()[0]
-        assert (process.returncode != 0) == fails, output
+        """The command's output. A failure must be expected, and must show no traceback.
+
+        Importing takes longer than most of newkind's commands, so they run in this process, unless
+        a variable is set that only a new process would read. DVC and its stages never do.
+        """
+        if command[0] == "newkind" and self.env.keys().isdisjoint(READ_AT_START):
+            output, failed = self._run_here(list(map(str, command)))
+        else:
+            process = self.start(*command)
+            output, failed = process.communicate()[0], process.returncode != 0
+        assert failed == fails, output
         assert "Traceback" not in output, output
         return output
+
+    def _run_here(self, command):
+        output, status = io.StringIO(), 0
+        with (
+            chdir(self.root),
+            patch.dict(os.environ, self.env),
+            patch.object(sys, "argv", command),
+            redirect_stdout(output),
+            redirect_stderr(output),
+        ):
+            try:
+                main()
+            except SystemExit as ending:
+                status = ending.code
+        return output.getvalue() + (status if isinstance(status, str) else ""), bool(status)
 
     def repro(self, *options):
         """The stages that ran after `check`, and the number of vectors that a network computed."""

@@ -32,13 +32,13 @@ def test_clusters_are_named_split_merged_and_dismissed(project, serve, visit):
 
     tab.press("n", "Enter")
     tab.tiles.nth(2).click()
-    stray = tab.ids("[aria-selected=true]")
+    struck = tab.ids("[aria-selected=true]")
     tab.press("Enter")
     tab.name(MARKUP)
     tab.sees(MARKUP, "#side")
     ledger = project.ledger()
-    assert set(ledger.index[ledger.label == MARKUP]) == set(whole) - set(stray)
-    assert (ledger.role[stray] == "pool").all() and "alert" in ledger["not"][stray[0]]
+    assert set(ledger.index[ledger.label == MARKUP]) == set(whole) - set(struck)
+    assert (ledger.role[struck] == "pool").all() and "alert" in ledger["not"][struck[0]]
 
     others = tab.ids()  # it has moved on to the other cluster
     assert set(others) == set(merged) - set(whole)
@@ -46,7 +46,7 @@ def test_clusters_are_named_split_merged_and_dismissed(project, serve, visit):
     tab.sees("Unknowns in no cluster")
     assert (project.ledger().role[others] == "dismissed").all()
     tab.press("Enter")
-    assert stray[0] in tab.ids()
+    assert struck[0] in tab.ids()
 
 
 def test_only_the_page_in_view_is_named_and_the_rest_is_asked_about(project, serve, visit):
