@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export DVC_NO_ANALYTICS := 1
 
-.PHONY: run test lint
+.PHONY: run test lint reference
 
 run: .venv/.installed
 	@test -e .git || git init --quiet
@@ -16,6 +16,9 @@ lint: .venv/.installed-dev
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
 	"$(BIN)/mypy"
+
+reference: .venv/.installed
+	"$(BIN)/python" tests/docs/reference.py
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
