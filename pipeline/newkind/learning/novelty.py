@@ -7,6 +7,7 @@ import numpy as np
 from newkind.learning import tuned
 from newkind.learning.calibration import Calibration
 from newkind.learning.ppca import PPCAs
+from newkind.numerics.louvain import membership
 
 NEVER = 1e30  # the threshold while no row could be held out; finite, so that JSON can hold it
 
@@ -48,6 +49,22 @@ def background_gain(
     if not len(slopes):
         return np.zeros(len(lowest), np.float32)
     return np.maximum(((lowest - background_scores) * slopes).max(axis=1), 0)
+
+
+def label_coverage(
+    community: np.ndarray, labelled: np.ndarray, best: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Per community: the labels that it holds over those expected, and that expected number.
+
+    The arguments are (n,): each row's community, whether it has a label, and its likeliest class.
+    A community is expected to be labelled as densely as the class that most of it goes to, so the
+    ratio is near 1 in a known class and near 0 in a new one. A few rows prove little, so one is
+    added to both counts.
+    """
+    votes = membership(community) @ membership(best).T
+    rates = np.bincount(best, labelled) / np.bincount(best).clip(1)
+    expected = np.bincount(community) * rates[votes.argmax(axis=1)]
+    return (np.bincount(community, labelled) + 1) / (expected + 1), expected
 
 
 def threshold(calibration: Calibration, n_background: int, keep: float) -> float:

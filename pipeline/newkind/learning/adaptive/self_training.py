@@ -10,6 +10,7 @@ from newkind.learning.adaptive.classes import Prior, class_means, without_shapes
 from newkind.learning.adaptive.sample import Sample
 from newkind.learning.adaptive.validation import class_levels
 from newkind.learning.calibration import Calibration
+from newkind.learning.novelty import label_coverage
 from newkind.learning.ppca import PPCAs, Scorer, joined
 from newkind.numerics.device import Device
 from newkind.numerics.louvain import membership
@@ -117,16 +118,11 @@ class SelfTraining(NamedTuple):
     def least_ranks(self, best: np.ndarray) -> np.ndarray:
         """The rank that each row needs to join a class: more, the fewer labels its community has.
 
-        A community is expected to be labelled as densely as the class that most of it goes to.
         A frozen class has no label here, which says nothing either way.
         """
-        community, labelled = self.sample.community, self.sample.labelled
-        votes = membership(community) @ membership(best).T
-        rates = np.bincount(best, labelled) / np.bincount(best).clip(1)
-        expected = np.bincount(community) * rates[votes.argmax(axis=1)]
-        found = (np.bincount(community, labelled) + 1) / (expected + 1)
-        lacking = np.where(expected > 0, 1 - found, 0.5)
-        return np.maximum(tuned.MAX_RANK * lacking, tuned.MIN_RANK)[community]
+        coverage, expected = label_coverage(self.sample.community, self.sample.labelled, best)
+        lacking = np.where(expected > 0, 1 - coverage, 0.5)
+        return np.maximum(tuned.MAX_RANK * lacking, tuned.MIN_RANK)[self.sample.community]
 
 
 def _smoothed(values: np.ndarray, sample: Sample, share: float) -> np.ndarray:
