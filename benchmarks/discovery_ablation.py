@@ -3,7 +3,7 @@
     NEWKIND_TEST_DATA=DIR python benchmarks/discovery_ablation.py [--seeds 1] [--only TEXT]
 
 `given` and `auto` are mean accuracies on the tables of discovery.py. The other columns are means
-over the sets of discovery_pools.py. A mechanism is run only where it can matter.
+over the pools of discovery_pools.py. A mechanism is run only where it can matter.
 """
 
 import argparse
@@ -12,68 +12,66 @@ from unittest.mock import patch
 
 import discovery
 import discovery_pools
-import numpy as np
 import pandas as pd
+from joblib import hash as digest
 from sklearn.preprocessing import normalize
 
 from newkind import Discoverer
-from newkind.discovery.adaptive import algorithm, graph, screening, space, spectral
+from newkind.discovery.adaptive import algorithm, graph, metric, screening, spectral
 from newkind.evaluation import clustering_accuracy
 
 TABLES = ["uci-digit", "Wikipedia", "CCV", "Prokaryotic", "BBCSport", "3Sources", "LandUse_21"]
 POOLS = ["grocery", "signs", "steel", "textures"]
 RARE = ["grocery", "steel"]
-familiarity, class_rungs, learn_space = screening.familiarity, graph.class_rungs, space.learn_space
-SPACES = {}
+familiarity, class_scales = screening.familiarity, graph.class_scales
+adjusted_rand, fused_graph = graph.adjusted_rand, spectral.fused_graph
 
-
-def flags_alone(rungs, known, guesses, unknown):
-    shares = [np.bincount(groups, ~unknown) / np.bincount(groups) for groups in rungs]
-    return np.mean([share[groups] for share, groups in zip(shares, rungs, strict=True)], axis=0)
-
-
-# What is replaced, by what, and where it can matter: given, auto, mixed or rare.
+# What is replaced, by what, and where it can matter: given, auto, mixed, uneven or rare.
 WITHOUT = {
-    "nothing": (None, None, None, "gamr"),
-    "choice of scaling": (space, "CLEARLY", 1e9, "g"),
-    "whitening": (space, "whiten", lambda points, known: points, "gm"),
-    "damping and radius": (space, "on_sphere", lambda x: normalize(x - x.mean(axis=0)), "g"),
-    "view weights": (space, "held_out_purity", lambda points, known: 1.0, "g"),
-    "resolution from labels": (
+    "nothing": (None, None, None, "gamur"),
+    "choice of scaling": (metric, "Z_SCORE_GAIN", 1e9, "g"),
+    "whitening": (metric, "whiten", lambda points, known: points, "gm"),
+    "damping and radius": (metric, "on_sphere", lambda x: normalize(x - x.mean(axis=0)), "g"),
+    "view weights": (metric, "held_out_purity", lambda points, known: 1.0, "g"),
+    "scale from labels": (
         graph,
-        "class_rungs",
-        lambda r, g, k: class_rungs(r, g, 0 * k - 1),
+        "class_scales",
+        lambda p, g, k: class_scales(p, g, 0 * k - 1),
         "am",
     ),
-    "consensus of rungs": (graph, "consensus", lambda rungs, wanted: rungs[wanted[0]], "am"),
-    "count of labels": (screening, "familiarity", flags_alone, "mr"),
+    "equal class weights": (graph, "adjusted_rand", lambda a, b, *_: adjusted_rand(a, b), "amu"),
+    "consensus of scales": (graph, "consensus", lambda found, scales: found[scales[0]], "am"),
+    "label coverage": (screening, "label_coverage", lambda *_: (1, None), "mr"),
     "classifier's flags": (
         screening,
         "familiarity",
-        lambda r, k, g, u: familiarity(r, k, g, u & False),
+        lambda *a: familiarity(*a[:3], a[3] & False),
         "mr",
     ),
-    "finer rungs": (algorithm, "FINER_RUNGS", 0, "mr"),
+    "finer scales": (algorithm, "FINER_SCALES", 0, "mr"),
     "standing apart": (screening, "APART", 0, "mr"),
+    "lead of one class": (screening, "LEAD", 9, "mur"),
     "all-novel pools": (screening, "MANY_OLD", 0, "a"),
-    "each view's graph": (
-        spectral,
-        "fused_graph",
-        lambda x, edges, count, f=spectral.fused_graph: f(x, [], count),
-        "g",
-    ),
+    "each view's graph": (spectral, "fused_graph", lambda x, _, k: fused_graph(x, [], k), "g"),
     "consensus of k-means": (spectral, "RUNS", 3, "g"),
     "merged communities": (algorithm, "AGREED", 2, "g"),
 }
 
 
-def remembered_space(views, known, sample):
-    """`learn_space`, once for each draw, since most mechanisms leave it alone."""
-    views = list(views)
-    key = known.tobytes(), float(views[0].sum())
-    if key not in SPACES:
-        SPACES[key] = learn_space(views, known, sample)
-    return SPACES[key]
+def remembered(function):
+    """`function`, run once for each input, since most mechanisms leave the early steps alone."""
+    results = {}
+
+    def lookup(*arguments):
+        key = digest(arguments)
+        if key not in results:
+            results[key] = function(*arguments)
+        return results[key]
+
+    return lookup
+
+
+join_views = remembered(metric.join_views)
 
 
 def on_table(name, seed, column):
@@ -87,8 +85,11 @@ def figures(where, seeds):
         for column in ("given", "auto"):
             yield from (on_table(name, seed, column) for name in TABLES if column[0] in where)
         yield from (discovery_pools.mixed(name, seed) for name in POOLS if "m" in where)
-    for seed in range(5 * seeds if "r" in where else 0):
-        yield from (discovery_pools.rare(name, seed) for name in RARE)
+    for seed in range(5 * seeds):
+        yield from (discovery_pools.rare(name, seed) for name in RARE if "r" in where)
+        if "u" in where:
+            found = discovery_pools.uneven("digits", seed)
+            yield {f"uneven {key}": found[key] for key in ("clusters", "novel accuracy")}
 
 
 def main():
@@ -96,13 +97,14 @@ def main():
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--only", default="", help="only the rows whose name holds this text")
     args = parser.parse_args()
+    graph.affinities = remembered(graph.affinities)
+    graph.multiscale_communities = remembered(graph.multiscale_communities)
     for name, (module, attribute, stand_in, where) in WITHOUT.items():
         if args.only in name:
+            join = metric.join_views if module is metric else join_views
             with (
                 patch.object(module, attribute, stand_in) if module else nullcontext(),
-                patch.object(
-                    algorithm, "learn_space", learn_space if module is space else remembered_space
-                ),
+                patch.object(algorithm, "join_views", lambda v, *a, f=join: f(list(v), *a)),
             ):
                 means = pd.DataFrame(figures(where, args.seeds)).mean()
             means = means.drop(["novel classes", "confidence off purity"], errors="ignore")

@@ -2,10 +2,11 @@
 
     NEWKIND_TEST_DATA=DIR python benchmarks/discovery_pools.py [--seeds 3] [--only TEXT] [TABLE ...]
 
-TABLE is mixed or rare; both by default. As in the pipeline, a classifier learns the same rows and
-hands discovery its flags. DIR/features holds the sets.
+TABLE is mixed, uneven or rare; all by default. As in the pipeline, a classifier learns the same
+rows and hands discovery its flags. DIR/features holds the sets.
 
 mixed: a sixth of the classes has no label, and the others have 5 to 13.
+uneven: of scikit-learn's digits, three are labelled whole, four have five labels and three none.
 rare: ten known classes with 10 or 25 labels and 300 other photos, alone and with ten of a new
 class. It takes ten draws for every three seeds.
 """
@@ -18,6 +19,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pandas as pd
+from sklearn.datasets import load_digits
 
 from newkind import Discoverer, IncrementalClassifier
 from newkind.evaluation import clustering_accuracy
@@ -29,6 +31,8 @@ MOST_ROWS = 10_000
 @cache
 def load(name):
     """The views and labels of a set's training rows, shuffled."""
+    if name == "digits":
+        return [load_digits().data], load_digits().target
     with h5py.File(Path(os.environ["NEWKIND_TEST_DATA"], "features", f"{name}.h5")) as file:
         rows = np.flatnonzero(file["split"].asstr()[:] == "train")
         rows = np.random.default_rng(0).permutation(rows)[:MOST_ROWS]
@@ -46,6 +50,9 @@ def draw(name, seed, kind):
     if kind == "mixed":
         labelled = np.concatenate([rows[: rng.integers(5, 14)] for rows in members[:n_known]])
         pool = np.setdiff1d(np.arange(len(truth)), labelled)
+    elif kind == "uneven":
+        labelled = np.concatenate(members[:3] + [rows[:5] for rows in members[3:7]])
+        pool = np.setdiff1d(np.arange(len(truth)), labelled)
     else:
         known, labels = members[: min(n_known, 10)], (10, 25)[seed % 2]
         labelled = np.concatenate([rows[: min(labels, len(rows) // 2)] for rows in known])
@@ -62,8 +69,8 @@ def discover(name, seed, kind):
     return Discoverer(random_state=seed).fit(views, y, unknown=flags), truth, novel
 
 
-def mixed(name, seed):
-    model, truth, novel = discover(name, seed, "mixed")
+def mixed(name, seed, kind="mixed"):
+    model, truth, novel = discover(name, seed, kind)
     offered = model.labels_ >= 0
     errors = [
         abs(
@@ -81,6 +88,10 @@ def mixed(name, seed):
     }
 
 
+def uneven(name, seed):
+    return mixed(name, seed, "uneven")
+
+
 def rare(name, seed):
     model, truth, novel = discover(name, seed, "ten")
     return {
@@ -91,7 +102,7 @@ def rare(name, seed):
 
 
 def main():
-    tables = {"mixed": mixed, "rare": rare}
+    tables = {"mixed": mixed, "uneven": uneven, "rare": rare}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("tables", nargs="*", default=list(tables), metavar="TABLE")
     parser.add_argument("--seeds", type=int, default=3)
@@ -99,7 +110,8 @@ def main():
     args = parser.parse_args()
     for title in args.tables:
         seeds = range(args.seeds if title == "mixed" else 10 * args.seeds // 3)
-        runs = {n: [tables[title](n, seed) for seed in seeds] for n in SETS if args.only in n}
+        names = [n for n in (["digits"] if title == "uneven" else SETS) if args.only in n]
+        runs = {n: [tables[title](n, seed) for seed in seeds] for n in names}
         frame = pd.DataFrame({name: pd.DataFrame(rows).mean() for name, rows in runs.items()}).T
         frame.loc["mean"] = frame.mean()
         print(f"\n{title}, mean of {len(seeds)} draws\n{frame.round(1).to_string()}", flush=True)

@@ -20,7 +20,13 @@ def modules(pattern, text):
     return [name.removesuffix(".__init__") for name in names]
 
 
-EXPORTING = ["newkind.evaluation", "newkind.inference", "newkind.learning", "newkind.report"]
+EXPORTING = [
+    "newkind.discovery",
+    "newkind.evaluation",
+    "newkind.inference",
+    "newkind.learning",
+    "newkind.report",
+]
 
 
 def is_ours(thing):

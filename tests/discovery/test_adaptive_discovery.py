@@ -3,12 +3,13 @@ import pytest
 from blob_views import blobs
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score
 
 from newkind import Discoverer
 from newkind.discovery.adaptive import algorithm
 from newkind.discovery.adaptive.graph import adjusted_rand
-from newkind.discovery.adaptive.space import held_out_purity
+from newkind.discovery.adaptive.metric import held_out_purity
 from newkind.evaluation import clustering_accuracy, gcd_scores
 
 
@@ -78,3 +79,16 @@ def test_rows_outside_the_sample_follow_it(monkeypatch):
 def test_our_adjusted_rand_index_is_scikit_learns(pairs):
     a, b = np.transpose(pairs)
     assert adjusted_rand(a, b) == pytest.approx(adjusted_rand_score(a, b))
+
+
+def test_a_weighted_adjusted_rand_index_discounts_light_rows():
+    classes, found = np.repeat([0, 1, 2], [90, 6, 6]), np.repeat([0, 1], [90, 12])
+    assert adjusted_rand(classes, found) > 0.95  # the large class hides that two are merged
+    assert adjusted_rand(classes, found, 1 / np.bincount(classes)[classes]) < 0.6
+
+
+def test_a_small_pile_keeps_its_classes_apart():
+    x, truth = load_digits(return_X_y=True)
+    rows = np.concatenate([np.flatnonzero(truth == digit)[:24] for digit in range(4)])
+    found = Discoverer().fit_predict(x[rows], np.full(len(rows), -1))
+    assert clustering_accuracy(truth[rows], found) > 85

@@ -15,9 +15,10 @@ from newkind.evaluation import clustering_accuracy
         ("Wikipedia", "adaptive", False, 68),
         ("CCV", "adaptive", False, 35),
         ("Cora", "adaptive", False, 80),
+        ("Prokaryotic", "adaptive", False, 90),
         ("100Leaves", "adaptive", True, 93),
         ("3Sources", "adaptive", True, 82),
-        ("3Sources", "adaptive", False, 85),
+        ("3Sources", "adaptive", False, 95),
     ],
 )
 def test_accuracy_on_the_novel_half(real_data, name, method, auto, least):

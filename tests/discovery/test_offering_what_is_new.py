@@ -116,10 +116,11 @@ def test_digits_are_new_classes_and_not_old_ones_in_new_conditions():
     assert clustering_accuracy(truth[truth >= 5], found[truth >= 5]) > 85
 
 
+@pytest.mark.parametrize("labelled", [1, 0.5])
 @pytest.mark.parametrize("n_known", [5, 6, 7])
-def test_neither_a_wild_cell_nor_the_order_of_rows_moves_the_count(n_known):
-    x, truth = load_digits(return_X_y=True)
-    y, rng = np.where(truth < n_known, truth, -1), np.random.default_rng(0)
+def test_neither_a_wild_cell_nor_the_order_of_rows_moves_the_count(n_known, labelled):
+    (x, truth), rng = load_digits(return_X_y=True), np.random.default_rng(0)
+    y = np.where((truth < n_known) & (rng.random(len(x)) < labelled), truth, -1)
     model = Discoverer().fit(x, y)
     order, labels = rng.permutation(len(y)), np.full(len(y), -1)
     labels[order[y[order] < 0]] = Discoverer().fit_predict(x[order], y[order])
@@ -146,7 +147,7 @@ def test_real_photos_of_a_new_class_are_offered_and_little_else(real_data):
     assert novel[offered].mean() > 0.8
     purities = [novel[model.labels_ == number].mean() for number in range(model.n_clusters_)]
     for cluster, purity in zip(model.clusters_, purities, strict=True):
-        assert purity - 0.4 < cluster.confidence < purity + 0.1  # it errs low
+        assert purity - 0.2 < cluster.confidence < purity + 0.1
 
 
 @pytest.mark.parametrize("name", ["groups", "dismissed", "unknown"])

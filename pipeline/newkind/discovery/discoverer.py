@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator
 
 from newkind.arrays import aligned, as_labels, as_views
 from newkind.discovery import adaptive, iicmvncd
-from newkind.discovery.grouping import Grouping, Kind, Rows
-from newkind.discovery.settings import Settings
+from newkind.discovery.grouping import Grouping, Kind, RowFacts
+from newkind.discovery.settings import DiscoverySettings
 from newkind.discovery.summary import summarise
 from newkind.errors import NewkindError
 from newkind.numerics.louvain import compact
@@ -21,28 +21,49 @@ class Discoverer(BaseEstimator):
 
     Parameters
     ----------
-    n_clusters : the number of novel classes, or "auto" to estimate it (possibly as 0).
-    method : "adaptive", or the paper's "iicmvncd".
-    lambda_1, lambda_2 : iicmvncd's weights on keeping labelled rows in their class, and
-        unlabelled rows out of the known classes.
-    weigh_views : whether iicmvncd learns alpha; without, the views keep equal weights.
-    restarts, max_iter, tol : iicmvncd keeps the best of `restarts` runs, each of which ends after
-        `max_iter` iterations or at a relative improvement below `tol`.
-    random_state : the seed, or None for a fresh one.
+    n_clusters : int or "auto", default "auto"
+        The number of novel classes. "auto" estimates it, possibly as 0.
+    method : "adaptive" or "iicmvncd", default "adaptive"
+        Our method, or the published one, which takes every unlabelled row for novel.
+    lambda_1, lambda_2 : float, default 1e5
+        iicmvncd's weights on keeping labelled rows in their class, and on keeping unlabelled rows
+        out of the known classes.
+    weigh_views : bool, default True
+        Whether iicmvncd learns a weight for each view. Otherwise the weights stay equal.
+    restarts : int, default 20
+        iicmvncd keeps the best of this many runs.
+    max_iter : int, default 100
+        The most iterations in a run of iicmvncd.
+    tol : float, default 1e-5
+        A run of iicmvncd ends when its objective improves by less than this share.
+    random_state : int or None, default 0
+        The seed, or None for a fresh one.
 
     Attributes
     ----------
-    labels_ : per unlabelled row, its novel cluster (0 is the largest) or -1.
-    assignment_ : per unlabelled row, its index into `classes_`, or `len(classes_)` plus its novel
-        cluster, or -1 for a row that belongs to neither.
-    typicality_ : per unlabelled row, from 0 to 1; higher is more typical of its cluster.
-    n_clusters_, clusters_ : the number of novel clusters, and a `Cluster` for each.
-    more_of_labels_, more_of_ : like `labels_` and `clusters_`, for the groups that are probably a
-        known class in new conditions. Each one's `nearest_known` names that class.
-    like_dismissed_ : per unlabelled row, whether it is dismissed or more of a kind that was.
-    classes_ : the known classes, sorted.
-    view_weights_ : {view name: weight}, summing to 1.
-    objective_ : iicmvncd's objective after each iteration; empty for adaptive.
+    labels_ : ndarray of shape (n_unlabelled,)
+        Each unlabelled row's novel cluster, or -1. Cluster 0 is the largest.
+    assignment_ : ndarray of shape (n_unlabelled,)
+        Its index into `classes_`, or `len(classes_)` plus its novel cluster, or -1 for a row that
+        belongs to neither.
+    typicality_ : ndarray of shape (n_unlabelled,)
+        1 at the centre of a row's group, 0.5 at the usual distance, and 0 for a row in no group.
+    n_clusters_ : int
+        The number of novel clusters.
+    clusters_ : list of Cluster
+        A description of each.
+    more_of_labels_ : ndarray of shape (n_unlabelled,)
+        Like `labels_`, for the groups that are probably a known class in new conditions.
+    more_of_ : list of Cluster
+        A description of each such group. Its `nearest_known` names the class.
+    like_dismissed_ : ndarray of shape (n_unlabelled,)
+        Whether a row is dismissed, or is more of a kind that was.
+    classes_ : ndarray of shape (n_classes,)
+        The known classes, sorted.
+    view_weights_ : dict
+        Each view's weight, by name. The weights sum to 1.
+    objective_ : ndarray of shape (n_iterations,)
+        iicmvncd's objective after each iteration. Empty for adaptive.
 
     Examples
     --------
@@ -76,9 +97,20 @@ class Discoverer(BaseEstimator):
         self.tol = tol
         self.random_state = random_state
 
-    def check_params(self) -> Settings:
-        """Check every parameter's type and range, without data."""
-        return checked(Settings, vars(self))
+    def check_params(self) -> DiscoverySettings:
+        """Check every parameter's type and range, without data.
+
+        Returns
+        -------
+        DiscoverySettings
+            The checked values. A bad one raises a `NewkindError` that names it.
+
+        Examples
+        --------
+        >>> Discoverer(3).check_params().n_clusters
+        3
+        """
+        return checked(DiscoverySettings, vars(self))
 
     def fit(
         self, views: Any, y: Any, *, groups: Any = None, dismissed: Any = None, unknown: Any = None
@@ -87,19 +119,37 @@ class Discoverer(BaseEstimator):
 
         Parameters
         ----------
-        views : (n, d) array, sparse matrix or HDF5 dataset, or a list or dict of them
-        y : (n,) integers or strings
-            -1, None, NaN or "" where a row has no label. No row needs one.
-        groups : (n,) names or numbers, optional
-            Rows that share one and look alike are a burst, and count as one sighting. None, NaN or
-            "" is no group.
-        dismissed : (n,) booleans, optional
-            Unlabelled rows that a person does not want. They and their like join no cluster.
-        unknown : (n,) booleans, optional
-            A classifier's `is_unknown` of the rows, if one has learnt these classes. Only what is
-            new to it and to the labels is then clustered.
+        views : array of shape (n, d), or a list or dict of them
+            Each may also be a sparse matrix, a data frame or an HDF5 dataset.
+        y : array of shape (n,)
+            Integers or strings, with -1, None, NaN or "" where a row has no label. No row needs
+            one.
+        groups : array of shape (n,), optional
+            Rows that share a value and look alike are a burst, and count as one sighting. None,
+            NaN or "" is no group.
+        dismissed : array of shape (n,), optional
+            True for unlabelled rows that a person does not want. They and their like join no
+            cluster.
+        unknown : array of shape (n,), optional
+            The `is_unknown` flags of a classifier that has learnt these classes. Giving them says
+            that the unlabelled rows may be mostly of known classes.
 
-        iicmvncd, as published, uses none of the last three.
+        Returns
+        -------
+        self
+
+        Notes
+        -----
+        iicmvncd, as published, uses none of the last three parameters.
+
+        Examples
+        --------
+        >>> rng = np.random.default_rng(0)
+        >>> x = np.repeat(rng.normal(size=(4, 20)), 30, axis=0) + 0.3 * rng.normal(size=(120, 20))
+        >>> y = ["fox"] * 30 + ["owl"] * 30 + [None] * 60
+        >>> model = Discoverer().fit(x, y, dismissed=np.arange(120) >= 100)
+        >>> model.n_clusters_, int(model.like_dismissed_.sum())
+        (1, 30)
         """
         settings = self.check_params()
         views, (y, groups, dismissed, unknown) = aligned(views, y, groups, dismissed, unknown)
@@ -134,11 +184,29 @@ class Discoverer(BaseEstimator):
         return self
 
     def fit_predict(self, views: Any, y: Any, **rows: Any) -> np.ndarray:
-        """`fit`, then `labels_`: for each unlabelled row, in order, its novel cluster or -1."""
+        """Call `fit`, and return `labels_`.
+
+        Parameters
+        ----------
+        views, y, rows : arrays
+            As for `fit`, whose keywords `rows` holds.
+
+        Returns
+        -------
+        ndarray of shape (n_unlabelled,)
+            For each unlabelled row, in order, its novel cluster or -1.
+
+        Examples
+        --------
+        >>> x = np.repeat(8 * np.eye(2, 10), [12, 8], axis=0)
+        >>> x += np.random.default_rng(0).normal(size=x.shape)
+        >>> Discoverer(2).fit_predict(x, [None] * 20)
+        array([0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1])
+        """
         return self.fit(views, y, **rows).labels_
 
 
-def _checked_rows(known: np.ndarray, groups: Any, dismissed: Any, unknown: Any) -> Rows:
+def _checked_rows(known: np.ndarray, groups: Any, dismissed: Any, unknown: Any) -> RowFacts:
     for name, values in {"groups": groups, "dismissed": dismissed, "unknown": unknown}.items():
         if values is not None and np.shape(values) != known.shape:
             raise NewkindError(
@@ -146,7 +214,7 @@ def _checked_rows(known: np.ndarray, groups: Any, dismissed: Any, unknown: Any) 
                 "Give it one value per row, labelled or not."
             )
     bursts = pd.Series("" if groups is None else list(groups), range(len(known)), object)
-    return Rows(
+    return RowFacts(
         known,
         pd.factorize(bursts.mask(bursts == ""))[0],
         np.asarray(False if dismissed is None else dismissed, bool) & (known < 0),
@@ -154,7 +222,9 @@ def _checked_rows(known: np.ndarray, groups: Any, dismissed: Any, unknown: Any) 
     )
 
 
-def _discover(views: dict[str, Any], rows: Rows, count: int | None, settings: Settings) -> Grouping:
+def _discover(
+    views: dict[str, Any], rows: RowFacts, count: int | None, settings: DiscoverySettings
+) -> Grouping:
     if settings.method == "adaptive" or count is None:
         seed = int(np.random.default_rng(settings.random_state).integers(2**31))
         found = adaptive.discover(views, rows, count, seed)

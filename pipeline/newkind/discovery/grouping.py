@@ -9,7 +9,7 @@ from scipy import sparse
 from newkind.numerics.louvain import membership
 
 
-class Rows(NamedTuple):
+class RowFacts(NamedTuple):
     """What is known of each row besides its views. Each field is (n,)."""
 
     known: np.ndarray  # its class, or -1
@@ -17,9 +17,9 @@ class Rows(NamedTuple):
     dismissed: np.ndarray
     unknown: np.ndarray | None  # whether a classifier flags it, if one was asked
 
-    def take(self, index: np.ndarray) -> "Rows":
+    def take(self, index: np.ndarray) -> "RowFacts":
         unknown = None if self.unknown is None else self.unknown[index]
-        return Rows(self.known[index], self.groups[index], self.dismissed[index], unknown)
+        return RowFacts(self.known[index], self.groups[index], self.dismissed[index], unknown)
 
 
 class Kind(IntEnum):
@@ -33,9 +33,7 @@ class Kind(IntEnum):
 class Grouping(NamedTuple):
     """A method's answer. A point is a row, or the mean of a burst of rows."""
 
-    assignment: (
-        np.ndarray
-    )  # per unlabelled point: a known class, a novel cluster after those, or -1
+    assignment: np.ndarray  # per unlabelled point: a known class, a cluster after those, or -1
     points: Any  # (n, d), dense or sparse, in the space where the method compared them
     known: np.ndarray  # each point's class, or -1
     view_weights: np.ndarray

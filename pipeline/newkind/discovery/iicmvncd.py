@@ -13,7 +13,7 @@ from scipy import sparse
 
 from newkind.discovery.grouping import Grouping, dense, squared_norms
 from newkind.discovery.reading import read_view, standardise
-from newkind.discovery.settings import Settings
+from newkind.discovery.settings import DiscoverySettings
 from newkind.numerics.louvain import membership
 
 
@@ -35,8 +35,8 @@ def label_penalties(
 
     A labelled row pays for leaving its class, and an unlabelled one for joining a known class.
     """
-    strays = classes[:, None] != np.arange(len(counts))
-    return np.where(classes[:, None] >= 0, 2 * lambda_1 * strays, 2 * lambda_2 * counts)
+    elsewhere = classes[:, None] != np.arange(len(counts))
+    return np.where(classes[:, None] >= 0, 2 * lambda_1 * elsewhere, 2 * lambda_2 * counts)
 
 
 def residual(energy: float, centres: np.ndarray, sums: np.ndarray, sizes: np.ndarray) -> float:
@@ -192,7 +192,7 @@ def discover(
     views: dict[str, Any],
     classes: np.ndarray,
     n_novel: int,
-    settings: Settings,
+    settings: DiscoverySettings,
     rng: np.random.Generator,
 ) -> Grouping:
     """The restart with the lowest objective, from z-scored views and random novel clusters."""

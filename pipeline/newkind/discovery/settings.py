@@ -8,7 +8,7 @@ from newkind.params.base import Section
 from newkind.params.estimator import Amount, Count, Seed
 
 
-class Settings(Section):
+class DiscoverySettings(Section):
     n_clusters: PositiveInt | Literal["auto"] = Field(description="'auto' or a whole number from 1")
     method: Literal["adaptive", "iicmvncd"]
     lambda_1: Amount

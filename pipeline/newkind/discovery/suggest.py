@@ -28,15 +28,17 @@ def suggest(views: Any, y: Any, n: int) -> np.ndarray:
 
     Parameters
     ----------
-    views : (N, d) array, or a list or dict of them
-    y : (N,) labels
+    views : array of shape (n_rows, d), or a list or dict of them
+        The vectors of all rows, labelled or not.
+    y : array of shape (n_rows,)
         -1, None, NaN or "" marks a row as unlabelled. There may be no label at all.
     n : int
         How many rows to choose. Several small rounds teach more than one large one.
 
     Returns
     -------
-    (n,) array of int: distinct row numbers, best first; fewer if fewer rows are unlabelled.
+    ndarray of shape (n,)
+        Distinct row numbers, the best first. There are fewer if fewer rows are unlabelled.
 
     Examples
     --------

@@ -9,8 +9,9 @@ from newkind.arrays import blocks
 from newkind.discovery.grouping import Grouping, dense, group_means, squared_norms
 
 TYPICAL_MEMBERS = 12
-PROBES = 24  # members whose neighbours are looked up for a cluster's confidence
+PROBES = 24  # members whose neighbours are looked up for a cluster's cohesion
 NEIGHBOURS = 10
+EVEN_ODDS = 5  # inner neighbours to each outer one, at which cohesion says nothing of novelty
 
 
 @dataclass(frozen=True)
@@ -19,13 +20,29 @@ class Cluster:
 
     Attributes
     ----------
-    size : its number of rows.
-    confidence : from 0 to 1, a forecast of its purity. It is the share of its members' nearest
-        rows, labelled or not, that are members too. For a candidate class, that is lowered as far
-        as the known classes account for the members.
-    typical : positions among the unlabelled rows, the most typical first, one for each burst.
-    nearest_known : the known class whose mean is nearest, or the one that it may be more of.
-    sightings : its number of rows, with each burst counted once.
+    size : int
+        Its number of rows.
+    confidence : float
+        A forecast of its purity, from 0 to 1. It rises with the share of its members' nearest rows
+        that are members too. For a candidate class, it falls as far as the known classes account
+        for the members.
+    typical : tuple of int
+        Up to twelve positions among the unlabelled rows, the most typical first, one for each
+        burst.
+    nearest_known : int, str or None
+        The known class whose mean is nearest, or the one that the group may be more of. None if no
+        row has a label.
+    sightings : int
+        Its number of rows, with each burst counted once.
+
+    Examples
+    --------
+    >>> from newkind import Discoverer
+    >>> x = np.repeat([[0, 0], [30, 0], [30, 20]], 30, axis=0)
+    >>> x = x + np.random.default_rng(0).normal(size=x.shape)
+    >>> (cluster,) = Discoverer(1).fit(x, ["fox"] * 30 + ["owl"] * 30 + [None] * 30).clusters_
+    >>> cluster.size, cluster.nearest_known
+    (30, 'owl')
     """
 
     size: int
@@ -47,8 +64,8 @@ def typicality(points: Any, groups: np.ndarray, centres: np.ndarray) -> np.ndarr
     return np.where(groups >= 0, 1 / (1 + distances / (usual or 1)), 0)
 
 
-def confidence(points: Any, norms: np.ndarray, members: np.ndarray) -> float:
-    """Estimated from evenly spaced probes among `members`."""
+def cohesion(points: Any, norms: np.ndarray, members: np.ndarray) -> float:
+    """The share of the `members`' nearest rows that are members too, from evenly spaced probes."""
     count = min(NEIGHBOURS, len(members) - 1)
     if count == 0:
         return 0.0
@@ -56,6 +73,16 @@ def confidence(points: Any, norms: np.ndarray, members: np.ndarray) -> float:
     distances = norms - 2 * dense(points[probes] @ points.T)
     distances[np.arange(len(probes)), probes] = np.inf
     return float(np.isin(np.argpartition(distances, count - 1)[:, :count], members).mean())
+
+
+def confidence(cohesion: float, novelty: float) -> float:
+    """A cluster's expected purity: the chance that it is new, times its purity if so.
+
+    The odds of being new are those of its `novelty`, raised by a high `cohesion`. Purity is the
+    root of the cohesion, since a neighbour outside the cluster is often of the same class.
+    """
+    new, old = novelty * cohesion, (1 - novelty) * (1 - cohesion) * EVEN_ODDS
+    return cohesion**0.5 * (new / (new + old) if new else 0.0)
 
 
 def summarise(
@@ -84,7 +111,7 @@ def summarise(
         clusters.append(
             Cluster(
                 size=int(frames[members].sum()),
-                confidence=confidence(points, norms, pool[members]) * float(novelty),
+                confidence=confidence(cohesion(points, norms, pool[members]), float(novelty)),
                 typical=tuple(first_row[members[:TYPICAL_MEMBERS]].tolist()),
                 nearest_known=names[nearest].item() if len(names) else None,
                 sightings=len(members),

@@ -9,6 +9,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from newkind.datasets.groups import sample_groups
 from newkind.discovery import Cluster, Discoverer
+from newkind.errors import counted
 from newkind.params.schema import Params
 from newkind.project.data.samples import final_ledger
 from newkind.project.estimators.classifier import load_classifier
@@ -55,8 +56,8 @@ def run(params: Params) -> None:
     members = members.sort_values(["cluster", "typicality", "id"], ascending=[True, False, True])
     write_manifest(layout.MEMBERS, members)
     write_json(layout.CLUSTERS, _summary(discoverer, more_of, members, params))
-    inside = np.sum(members.cluster >= 0)
-    print(f"{discoverer.n_clusters_} clusters hold {inside} of {len(members)} unlabelled rows")
+    inside, pool = np.sum(members.cluster >= 0), counted(len(members), "unlabelled row")
+    print(f"{counted(discoverer.n_clusters_, 'cluster')}, with {inside} of {pool}")
     for group in more_of:
         print(f"{group.size} rows may be more of {group.nearest_known!r}")
 

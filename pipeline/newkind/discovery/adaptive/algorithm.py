@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.stats import mode
 
 from newkind.discovery.adaptive import graph, screening
@@ -15,10 +16,10 @@ from newkind.discovery.adaptive.means import (
     likeness_to_own,
     merge_alike,
 )
+from newkind.discovery.adaptive.metric import join_views
 from newkind.discovery.adaptive.sightings import number_sightings, sample_by_class, shuffled
-from newkind.discovery.adaptive.space import learn_space
 from newkind.discovery.adaptive.spectral import spectral_clusters
-from newkind.discovery.grouping import Grouping, Kind, Rows
+from newkind.discovery.grouping import Grouping, Kind, RowFacts
 from newkind.discovery.reading import read_view
 from newkind.numerics.louvain import compact
 from newkind.numerics.neighbours import nearest_neighbours
@@ -26,18 +27,18 @@ from newkind.numerics.neighbours import nearest_neighbours
 # The graphs are built on samples of these sizes, which keeps time and memory linear in the rows.
 LABELLED_SAMPLE = 8_000
 POOL_SAMPLE = 12_000
-FINER_RUNGS = 2  # screening starts below the classes' size, since a new class may be smaller
-AGREED = 0.75  # the adjusted Rand index at which two partitions tell one story
+FINER_SCALES = 4  # screening starts below the classes' size, since a new class may be smaller
+AGREED = 0.8  # the adjusted Rand index above which two partitions count as the same
 
 
-def discover(views: dict[str, Any], rows: Rows, count: int | None, seed: int) -> Grouping:
+def discover(views: dict[str, Any], rows: RowFacts, count: int | None, seed: int) -> Grouping:
     """Group the unlabelled `rows` into `count` novel classes, or as many as there seem to be."""
     order = shuffled(views, rows.known, seed)
     order = order[(rows.known[order] < 0) | sample_by_class(rows.known[order], LABELLED_SAMPLE)]
     limit = max(POOL_SAMPLE, 4 * (count or 0))
     rows = rows.take(order)
     read = (read_view(name, view, order) for name, view in views.items())
-    points, edges, weights = learn_space(read, rows.known, _sample(rows.known, limit))
+    points, edges, weights = join_views(read, rows.known, _sample(rows.known, limit))
     sighting = number_sightings(points, rows.groups, np.where(rows.dismissed, -2, rows.known))
     points, rows = directions(points, sighting), rows.take(np.unique(sighting, True)[1])
 
@@ -63,18 +64,18 @@ def _sample(known: np.ndarray, limit: int) -> np.ndarray:
 
 
 def _group(
-    points: np.ndarray, edges: np.ndarray, rows: Rows, count: int | None, seed: int
+    points: np.ndarray, edges: np.ndarray, rows: RowFacts, count: int | None, seed: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each row's known class, novel cluster or -1; its novelty from 0 to 1; and its `Kind`."""
     known, n_known = rows.known, rows.known.max() + 1
     if len(points) == 1:
         return np.array([0 if count else -1]), np.ones(1), np.array([Kind.OTHER])
     links = graph.affinities(points)
-    ladder = graph.ladder(links, 2 * np.log2(len(points)))
-    wanted = graph.class_rungs(ladder, links, known)
-    rungs = ladder[max(wanted[0] - FINER_RUNGS, 0) : wanted[-1] + 1]
-    dismissed = screening.like_dismissed(points, rows.dismissed, ladder[wanted[0]])
-    guesses, novelty, holds_old = screening.screen(points, rows, rungs, seed)
+    partitions = graph.multiscale_communities(links, 2 * np.log2(len(points)))
+    scales = graph.class_scales(partitions, links, known)
+    dismissed = screening.like_dismissed(points, rows.dismissed, partitions[scales[0]])
+    screened = partitions[max(scales[0] - FINER_SCALES, 0) : scales[-1] + 1]
+    guesses, novelty, holds_old = screening.screen(points, rows, screened, seed)
     novel = np.flatnonzero((known < 0) & ~dismissed & (novelty > 1 - screening.FAMILIAR))
     if count and len(novel) < count:
         if rows.unknown is None:  # the caller insists on clusters that the screening did not see
@@ -83,38 +84,55 @@ def _group(
             count = None
 
     clusters, more_of = np.full((2, len(points)), -1)
-    if count and len(novel):
-        clusters[novel] = _counted(points[novel], edges, wanted, count, seed)
-    elif len(novel) > 1:
-        own = graph.affinities(points[novel])
-        communities = graph.consensus(graph.ladder(own, wanted[-1]), wanted)
-        clusters[novel] = merge_alike(points[novel], drop_small(communities), SAME)
-        if holds_old:
-            more_of = screening.more_of(points, known, clusters)
-            clusters = np.where(screening.stands_apart(links, clusters), clusters, -1)
+    if len(novel) > 1:
+        own = graph.multiscale_communities(_own_graph(points[novel]), scales[-1])
+        found = drop_small(graph.consensus(own, scales))
+        found = merge_alike(points[novel], found, SAME)
+        # A pool with no known class has no fringes either, and there spectral clusters do better.
+        if count or (n_known and not holds_old and found.max() > 0):
+            rivals = [own, [compact(groups[novel]) for groups in partitions]]
+            found = _counted(points[novel], edges, rivals, scales, count or found.max() + 1, seed)
+        clusters[novel] = found
+    elif count:
+        clusters[novel] = 0
+    if holds_old and not count:
+        more_of = screening.more_of(points, rows, clusters)
+        clusters = np.where(screening.stands_apart(links, clusters), clusters, -1)
     assignment = np.where(dismissed, -1, guesses)
     assignment[novel] = np.where(clusters[novel] >= 0, n_known + clusters[novel], -1)
     kind = np.select([dismissed, more_of >= 0], [Kind.DISMISSED, Kind.MORE_OF], Kind.OTHER)
     return np.where(more_of >= 0, more_of, assignment), novelty, kind
 
 
+def _own_graph(points: np.ndarray) -> sparse.csr_array:
+    """The novel rows' graph. Among few rows, as many neighbours would reach into other classes."""
+    return graph.affinities(points, min(max(len(points) // 6, 5), graph.NEIGHBOURS))
+
+
 def _counted(
-    points: np.ndarray, edges: np.ndarray, wanted: np.ndarray, count: int, seed: int
+    points: np.ndarray,
+    edges: np.ndarray,
+    rivals: list[list[np.ndarray]],
+    scales: np.ndarray,
+    count: int,
+    seed: int,
 ) -> np.ndarray:
-    """`count` clusters: spectral ones, unless merged communities keep closer to `auto`'s.
+    """`count` clusters: spectral ones, unless they cut across communities that merging keeps.
 
     Spectral clusters resist noise, but even out sizes, and so cut a large class along its topics.
+    Each of the `rivals` is the rows' communities in one graph, at every scale.
     """
     if count == 1 or count >= len(points):
         return np.arange(len(points)) % count
-    spectral = spectral_clusters(points, edges, count, seed)
-    ladder = graph.ladder(graph.affinities(points), wanted[-1])
-    fine = [groups for groups in ladder if groups.max() >= 2 * count - 1]
-    merged = merge_alike(points, fine[-1], count=count) if fine else spectral
-    auto = graph.consensus(ladder, wanted)
-    if graph.adjusted_rand(merged, auto) > max(AGREED, graph.adjusted_rand(spectral, auto)):
-        return merged
-    return compact(spectral)
+    spectral = compact(spectral_clusters(points, edges, count, seed))
+    for partitions in rivals:
+        communities = graph.consensus(partitions, scales)
+        finer = [groups for groups in partitions[: scales[-1] + 1] if groups.max() >= count]
+        if finer and graph.adjusted_rand(spectral, communities) < AGREED:
+            merged = merge_alike(points, finer[-1], count=count)
+            if graph.adjusted_rand(merged, communities) > AGREED:
+                return merged
+    return spectral
 
 
 def _leaders(points: np.ndarray, sample: np.ndarray, assignment: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The neighbour graph, and its communities at a ladder of resolutions."""
+"""The neighbour graph, and its communities at many scales."""
 
 import numpy as np
 from scipy import sparse
@@ -8,7 +8,8 @@ from newkind.numerics.louvain import louvain
 from newkind.numerics.neighbours import nearest_neighbours, neighbour_graph
 
 NEIGHBOURS = 15
-NATURAL_RUNGS = 10  # how many are tried where no labels say how coarse a class is
+FINEST = 16  # rows; see `multiscale_communities`
+UNGUIDED_SCALES = 10  # how many are tried where no labels say how coarse a class is
 
 
 def affinities(points: np.ndarray, count: int = NEIGHBOURS) -> sparse.csr_array:
@@ -24,23 +25,24 @@ def affinities(points: np.ndarray, count: int = NEIGHBOURS) -> sparse.csr_array:
     return neighbour_graph(places, roots).power(2) / 2
 
 
-def ladder(graph: sparse.csr_array, top: float) -> list[np.ndarray]:
-    """Communities from rung 0, the finest, to rung `top`, each grown from the one before.
+def multiscale_communities(graph: sparse.csr_array, top: float) -> list[np.ndarray]:
+    """A partition for each scale from 0, the finest, to `top`, each grown from the one before.
 
-    Rung i is plain modularity on a graph of 16 * 2^(i/2) rows, so it means the same in any graph.
+    Scale i has the resolution of plain modularity on 16 * 2^(i/2) rows, whatever the graph's size.
     """
-    rungs: list[np.ndarray] = []
-    for size in 16 * 2 ** (np.arange(int(top) + 1) / 2):
+    partitions: list[np.ndarray] = []
+    for size in FINEST * 2 ** (np.arange(int(top) + 1) / 2):
         resolution = graph.shape[0] / (size * graph.sum())
-        rungs.append(louvain(graph, resolution, rungs[-1] if rungs else None))
-    return rungs
+        partitions.append(louvain(graph, resolution, partitions[-1] if partitions else None))
+    return partitions
 
 
-def adjusted_rand(a: np.ndarray, b: np.ndarray) -> float:
-    """The adjusted Rand index; scikit-learn's spends far longer on checks than on this."""
+def adjusted_rand(a: np.ndarray, b: np.ndarray, weights: np.ndarray | None = None) -> float:
+    """The adjusted Rand index, in which a pair of rows counts as the product of their `weights`."""
+    weights = np.ones(len(a)) if weights is None else weights
     both, in_a, in_b, every = (
-        float(counts @ (counts - 1))
-        for counts in map(np.bincount, (a * (b.max() + 1) + b, a, b, np.zeros_like(a)))
+        float(np.sum(np.bincount(groups, weights) ** 2) - weights @ weights)
+        for groups in (a * (b.max() + 1) + b, a, b, np.zeros_like(a))
     )
     chance = in_a * in_b / (every or 1)
     most = (in_a + in_b) / 2 - chance
@@ -55,24 +57,31 @@ def description_length(graph: sparse.csr_array, groups: np.ndarray) -> float:
     return float(2 * entr(exits).sum() - entr(exits.sum()) - entr(visits + exits).sum())
 
 
-def class_rungs(rungs: list[np.ndarray], graph: sparse.csr_array, known: np.ndarray) -> np.ndarray:
-    """The numbers of the rungs whose communities are as coarse as classes.
+def class_scales(
+    partitions: list[np.ndarray], graph: sparse.csr_array, known: np.ndarray
+) -> np.ndarray:
+    """The scales whose communities are as coarse as classes.
 
-    Those are the ones that recover the known classes within noise of the best. Without two such
-    classes they start from the map equation's choice, which errs by splitting. Nor may they all
-    lie far below it, as they do where the known classes are small and the others large.
+    Those are the ones that recover the known classes within noise of the best. Every class weighs
+    the same, or a few well-labelled ones would hide that the others are cut to pieces. Without two
+    known classes, or where those are far smaller than the pool's communities, the scales start
+    from the map equation's choice, which errs by splitting. They then stop at a quarter of plain
+    modularity's resolution, below which the classes of a small pile run together.
     """
-    first = int(np.argmin([description_length(graph, groups) for groups in rungs]))
-    labelled = known >= 0
-    if np.sum(np.bincount(known[labelled]) > 1) > 1:
-        scores = np.array([adjusted_rand(known[labelled], groups[labelled]) for groups in rungs])
-        best = np.flatnonzero(scores >= scores.max() - labelled.sum() ** -0.5)
-        if best[-1] >= first - NATURAL_RUNGS // 2:
+    first = int(np.argmin([description_length(graph, groups) for groups in partitions]))
+    sizes = np.bincount(known + 1)[known + 1]
+    rows = np.flatnonzero((known >= 0) & (sizes > 1))
+    if len(np.unique(known[rows])) > 1:
+        weights = 1 / np.sqrt(sizes[rows] * (sizes[rows] - 1))  # a class's pairs then sum to 1
+        scores = np.array([adjusted_rand(known[rows], each[rows], weights) for each in partitions])
+        best = np.flatnonzero(scores >= scores.max() - len(rows) ** -0.5)
+        if best[-1] >= first - UNGUIDED_SCALES // 2:
             return best
-    return np.arange(first, min(first + NATURAL_RUNGS, len(rungs)))
+    last = max(first, int(2 * np.log2(4 * len(known) / FINEST)))
+    return np.arange(first, min(first + UNGUIDED_SCALES, last + 1))
 
 
-def consensus(rungs: list[np.ndarray], wanted: np.ndarray) -> np.ndarray:
-    """Of the `wanted` rungs, the one that agrees best with the others."""
-    chosen = [rungs[i] for i in wanted]
+def consensus(partitions: list[np.ndarray], scales: np.ndarray) -> np.ndarray:
+    """Of the partitions at these `scales`, the one that agrees best with the others."""
+    chosen = [partitions[i] for i in scales]
     return max(chosen, key=lambda a: sum(adjusted_rand(a, b) for b in chosen))

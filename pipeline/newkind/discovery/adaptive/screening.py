@@ -4,21 +4,22 @@ import numpy as np
 from scipy import sparse
 
 from newkind.discovery.adaptive.means import SAME, SMALLEST_CLUSTER, directions, resemblance
-from newkind.discovery.grouping import Rows
+from newkind.discovery.grouping import RowFacts, group_means
 from newkind.learning import IncrementalClassifier
+from newkind.learning.novelty import label_coverage
 from newkind.numerics.louvain import compact, membership
 
-FAMILIAR = 0.47  # a community with less than about half its due of labels is offered
-APART = 0.65  # the least share of its links that a cluster keeps within
+FAMILIAR = 0.47  # a community with less than about half the expected labels is offered
+APART = 2 / 3  # the least share of its links that a cluster keeps within
 MANY_OLD = 0.05  # overlap between classes alone never made this share of a pool match them
 DISMISSED = 0.9  # the cosine to a dismissed kind above which a community is more of it
-CLEAR = 0.5  # see `clarity`
-SHIFTED = 0.6  # the cosine to a cluster's shift above which a row shares it
-UNANIMOUS = 0.95  # the share of a cluster that must point to one class
+LEAD = 0.3  # by which an unflagged cluster must resemble one class more than any other
+CLEAR = 0.25  # see `_clarity`
+SHIFTED = 0.6  # the cosine between two clusters' offsets above which they share a shift
 
 
 def screen(
-    points: np.ndarray, rows: Rows, rungs: list[np.ndarray], seed: int
+    points: np.ndarray, rows: RowFacts, partitions: list[np.ndarray], seed: int
 ) -> tuple[np.ndarray, np.ndarray, bool]:
     """Each row's likeliest class, its novelty from 0 to 1, and whether known classes are common.
 
@@ -30,14 +31,14 @@ def screen(
         return known, np.ones(len(known)), False
     guesses = np.where(pool, (points @ directions(points, known).T).argmax(axis=1), known)
     if unknown is None:
-        matched = np.any([matches(points, known, rungs[i]) for i in (0, -1)], axis=0)
-        if matched[pool].mean() < MANY_OLD:
-            return guesses, 1.0 - matched, False
+        old = np.any([has_known_mean(points, known, partitions[i]) for i in (0, -1)], axis=0)
+        if old[pool].mean() < MANY_OLD:
+            return guesses, 1.0 - old, False
         unknown = IncrementalClassifier(random_state=seed).fit(points, known).is_unknown(points)
-    return guesses, 1 - familiarity(rungs, known, guesses, unknown).clip(max=1), True
+    return guesses, 1 - familiarity(partitions, known, guesses, unknown).clip(max=1), True
 
 
-def matches(points: np.ndarray, known: np.ndarray, communities: np.ndarray) -> np.ndarray:
+def has_known_mean(points: np.ndarray, known: np.ndarray, communities: np.ndarray) -> np.ndarray:
     """Whether a row's unlabelled community has a known class's mean, as far as chance allows."""
     n_known = known.max() + 1
     groups = compact(np.where(known >= 0, known, n_known + communities))
@@ -45,24 +46,18 @@ def matches(points: np.ndarray, known: np.ndarray, communities: np.ndarray) -> n
 
 
 def familiarity(
-    rungs: list[np.ndarray], known: np.ndarray, guesses: np.ndarray, unknown: np.ndarray
+    partitions: list[np.ndarray], known: np.ndarray, guesses: np.ndarray, unknown: np.ndarray
 ) -> np.ndarray:
-    """Per row: near 1 in a known class, near 0 in a new one. A geometric mean over the `rungs`.
+    """Per row: near 1 in a known class, near 0 in a new one. A geometric mean over `partitions`.
 
-    It is the product of two shares in the row's community: of the labels that are due to it if
-    the `guesses` are right, those that it holds; and of its unlabelled rows, those that the
-    classifier does not flag as `unknown`. A few rows prove little, so one is added to each count.
+    It is the learner's own judgement, made of a row's whole community: its label coverage, times
+    the share of its unlabelled rows that are not flagged as `unknown`.
     """
-    labelled = known >= 0
-    due = (np.bincount(guesses, labelled) / np.bincount(guesses))[guesses]
-    logs = np.zeros(len(known))
-    for groups in rungs:
-        held, owed, kept, pool = (
-            np.log1p(np.bincount(groups, each))
-            for each in (labelled, due, ~labelled & ~unknown, ~labelled)
-        )
-        logs += (held - owed + kept - pool)[groups]
-    return np.exp(logs / len(rungs))
+    pool, logs = known < 0, np.zeros(len(known))
+    for groups in partitions:
+        kept = (np.bincount(groups, pool & ~unknown) + 1) / (np.bincount(groups, pool) + 1)
+        logs += np.log(label_coverage(groups, ~pool, guesses)[0] * kept)[groups]
+    return np.exp(logs / len(partitions))
 
 
 def stands_apart(graph: sparse.csr_array, clusters: np.ndarray) -> np.ndarray:
@@ -81,45 +76,55 @@ def like_dismissed(points: np.ndarray, dismissed: np.ndarray, groups: np.ndarray
     return dismissed | (cosines.max(axis=1) >= DISMISSED)[rest]
 
 
-def more_of(points: np.ndarray, known: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+def more_of(points: np.ndarray, rows: RowFacts, clusters: np.ndarray) -> np.ndarray:
     """Per row, the known class that its cluster probably shows in new conditions, or -1.
 
-    A new class tends to lie between known ones. So a cluster is old if all of it points clearly
-    to one class. Strong conditions hide that, but shift every class the same way: with that shift
-    taken out, the cluster's rows point to their classes, and other rows that share it to others.
+    A new class tends to lie between known ones. So a cluster is old if it resembles one class far
+    more than the next. The flags of its rows can double the lead that this takes.
+    """
+    n_known = rows.known.max() + 1
+    if n_known < 3 or clusters.max() < 0:  # any cluster resembles one of two classes more
+        return np.full(len(points), -1)
+    groups = np.where(clusters >= 0, n_known + clusters, rows.known)
+    alike = resemblance(points, groups)[n_known:, :n_known]
+    first, second = _top_two(alike)
+    flagged = 1 if rows.unknown is None else group_means(rows.unknown[:, None], clusters)[:, 0]
+    nearest = np.where(first - second >= LEAD * (1 + flagged), alike.argmax(axis=1), -1)
+    shifted = shifted_classes(points, rows.known, clusters)
+    return np.where(shifted >= 0, shifted, np.append(nearest, -1)[clusters])
+
+
+def shifted_classes(points: np.ndarray, known: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """Per row, its class if its cluster is known classes under a common shift, or else -1.
+
+    Strong conditions, such as night, move every class the same way. With that shift taken out,
+    the cluster's rows point clearly to their classes, and other rows that share it to others.
     """
     classes, result = directions(points, known), np.full(len(points), -1)
-    rows = np.flatnonzero(clusters >= 0)
-    if len(classes) < 3 or not len(rows):  # any cluster points to one of two
-        return result
-    cosines, labelled = points @ classes.T, np.flatnonzero(known >= 0)
-    first, second = _top_two(cosines[labelled])
-    usual = max(np.median(first - second), 1e-6)
-
-    def clarity(cosines: np.ndarray) -> float:
-        """The best class's lead over the next, as a share of its cosine or the labels' lead."""
-        first, second = _top_two(cosines)
-        return float(np.median((first - second) / np.maximum(first, usual)))
-
+    cosines, rows, labelled = points @ classes.T, np.flatnonzero(clusters >= 0), known >= 0
+    usual = max(np.median(np.subtract(*_top_two(cosines[labelled]))), 1e-6)
     # With its own mean taken out, any class points somewhere, the more so in few dimensions.
     own_class = cosines[labelled, known[labelled]], (classes @ classes.T)[known[labelled]]
-    enough = max(CLEAR / 2, 2 * clarity(_without(cosines[labelled], *own_class)))
+    enough = max(CLEAR, 2 * _clarity(_without(cosines[labelled], *own_class), usual))
     points, clusters, cosines = points[rows], clusters[rows], cosines[rows]
     offsets = points - cosines.max(axis=1, keepdims=True) * classes[cosines.argmax(axis=1)]
-    for cluster, offset in enumerate(directions(offsets, clusters)):
-        own = clusters == cluster
-        (shift,) = directions(offsets, np.where(own | (points @ offset > SHIFTED), 0, -1))
-        along = points @ shift
-        unshifted = _without(cosines, along, classes @ shift)
+    moves = directions(offsets, clusters)
+    for cluster, move in enumerate(moves):
+        own, sharing = clusters == cluster, (moves @ move > SHIFTED)[clusters]
+        (shift,) = directions(offsets, np.where(own | sharing, 0, -1))
+        unshifted = _without(cosines, points @ shift, classes @ shift)
         best = unshifted.argmax(axis=1)
-        agree = best == np.bincount(best[own]).argmax()
-        others = ~agree & (along > SHIFTED)
-        if (agree[own].mean() >= UNANIMOUS and clarity(cosines[own]) >= CLEAR) or (
-            others.sum() >= max(SMALLEST_CLUSTER, own.sum() / 4)
-            and min(clarity(unshifted[own]), clarity(unshifted[others])) >= enough
-        ):
+        others = (best != np.bincount(best[own]).argmax()) & sharing
+        shared = others.sum() >= max(SMALLEST_CLUSTER, own.sum() / 4)
+        if shared and min(_clarity(unshifted[part], usual) for part in (own, others)) >= enough:
             result[rows[own]] = best[own]
     return result
+
+
+def _clarity(cosines: np.ndarray, usual: float) -> float:
+    """The best class's median lead over the next, as a share of its cosine or the `usual` lead."""
+    first, second = _top_two(cosines)
+    return float(np.median((first - second) / np.maximum(first, usual)))
 
 
 def _without(cosines: np.ndarray, rows: np.ndarray, classes: np.ndarray) -> np.ndarray:

@@ -6,23 +6,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
 
 from newkind.discovery.grouping import group_means, squared_norms
 from newkind.discovery.reading import standardise
 from newkind.numerics.device import CPU
 from newkind.numerics.neighbours import nearest_neighbours
-from newkind.numerics.pca import leading_components
+from newkind.numerics.pca import leading_axes
 from newkind.numerics.whitening import fit_whitener
 
 DIMENSIONS = 256
 SHRINKAGE = 0.1  # the least share of the mean variance that whitening adds to each axis
 PROBES = 1000  # labelled rows on which a view is scored
-CLEARLY = 1.06  # z-scores are taken only if they raise a view's purity by this factor
+Z_SCORE_GAIN = 1.06  # z-scores are taken only if they raise a view's purity by this factor
 WILD = 10  # a cell is an error if it lies this many times its column's range outside it
 
 
-class Space(NamedTuple):
+class JoinedViews(NamedTuple):
     """The rows in the learnt metric."""
 
     points: np.ndarray  # (n, d) unit vectors: the useful views side by side
@@ -30,20 +29,21 @@ class Space(NamedTuple):
     weights: np.ndarray  # each view's share of a squared distance
 
 
-def learn_space(views: Iterable[Any], known: np.ndarray, sample: np.ndarray) -> Space:
+def join_views(views: Iterable[Any], known: np.ndarray, sample: np.ndarray) -> JoinedViews:
     """Fit on the rows in `sample`; `known` is each row's class or -1. The views are overwritten."""
     mapped, purities = [], []
     for view in views:
         tame_wild_cells(view.data[:, None] if sparse.issparse(view) else view)
         options = [principal_components(f(view), sample) for f in (natural_scale, standardise)]
         scores = [held_out_purity(points[sample], known[sample]) for points in options]
-        choice = int(scores[1] > CLEARLY * scores[0])
+        choice = int(scores[1] > Z_SCORE_GAIN * scores[0])
         mapped.append(on_sphere(whiten(options[choice], known)))
         purities.append(scores[choice])
     weights = np.square(purities) if any(purities) else np.ones(len(mapped))
     weights /= weights.sum()
     parts = [part * w**0.5 for part, w in zip(mapped, weights.tolist(), strict=True) if w]
-    return Space(np.hstack(parts), np.cumsum([part.shape[1] for part in parts])[:-1], weights)
+    edges = np.cumsum([part.shape[1] for part in parts])[:-1]
+    return JoinedViews(np.hstack(parts), edges, weights)
 
 
 def tame_wild_cells(view: np.ndarray) -> None:
@@ -66,12 +66,10 @@ def natural_scale(view: Any) -> Any:
 
 def principal_components(view: Any, sample: np.ndarray) -> np.ndarray:
     """Every row's centred coordinates along the leading axes of the rows in `sample`."""
-    fitted = view[sample]
-    if sparse.issparse(view):
-        axes = randomized_svd(fitted, min(DIMENSIONS, *fitted.shape), n_iter=4, random_state=0)[2]
-    else:
+    if not sparse.issparse(view):  # centring would fill a sparse view
+        fitted = view[sample]
         view = (view - fitted.mean(axis=0)) / (np.ptp(fitted) or 1)  # rounding is then harmless
-        axes = leading_components(view[sample], DIMENSIONS).axes.astype(np.float32)
+    axes = leading_axes(view[sample], DIMENSIONS)[1].astype(np.float32)
     points = view @ axes.T if len(axes) else np.zeros((view.shape[0], 1), np.float32)
     points -= points.mean(axis=0)
     return points / (points.std() or 1)
@@ -84,13 +82,14 @@ def whiten(points: np.ndarray, known: np.ndarray) -> np.ndarray:
     residual. Otherwise labelled rows would look tidier than unlabelled ones of the same class.
     """
     rows = np.flatnonzero(known >= 0)
-    freedom, width = len(rows) - len(np.unique(known[rows])), points.shape[1]
+    degrees_of_freedom, width = len(rows) - len(np.unique(known[rows])), points.shape[1]
     residuals = points[rows] - group_means(points, known)[known[rows]]
-    if not freedom or not residuals.any():
+    if not degrees_of_freedom or not residuals.any():
         return points
-    shrinkage = SHRINKAGE + width / freedom  # the fewer rows a dimension, the less it is trusted
-    sphere = fit_whitener(residuals, shrinkage, CPU)
-    mapped, own = sphere.whiten(points, CPU), sphere.whiten(residuals, CPU)
+    # The fewer rows there are for each dimension, the less their covariance is trusted.
+    shrinkage = SHRINKAGE + width / degrees_of_freedom
+    whitener = fit_whitener(residuals, shrinkage, CPU)
+    mapped, own = whitener.whiten(points, CPU), whitener.whiten(residuals, CPU)
     leverage = squared_norms(own) * width / (shrinkage * squared_norms(residuals).sum())
     stretch = (1 - np.minimum(leverage, 0.9)) ** -0.5 - 1
     own = normalize(own)
