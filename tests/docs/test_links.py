@@ -36,3 +36,16 @@ def test_the_readme_lists_every_page_and_every_picture_is_shown():
     assert set(ROOT.glob("docs/*.md")) <= {target for target, _ in links(ROOT / "README.md")}
     shown = {target for page in PAGES for target, _ in links(page)}
     assert set(ROOT.glob("docs/pictures/*")) <= shown
+
+
+def test_the_source_files_that_pages_name_exist():
+    sources = [
+        file for top in ("pipeline", "tests", "benchmarks") for file in (ROOT / top).rglob("*.py")
+    ]
+    missing = [
+        f"{page.name}: {name}"
+        for page in ROOT.glob("docs/*.md")
+        for name in re.findall(r"[` ]([a-z\d_/]+\.py)\b", prose(page))
+        if name != "make_photos.py" and not any(file.match(name) for file in sources)
+    ]
+    assert not missing
