@@ -7,6 +7,7 @@ Rows keep their file order, and neither file names nor groups are given.
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 import h5py
 import numpy as np
@@ -32,34 +33,46 @@ def draw(path, rng):
         yield y[rows].astype(str)
 
 
-def shares(said, labels):
-    matches = said.best_guess == labels[said.index]
-    return 100 * matches.mean(), 100 * (matches & ~said.unknown).mean()
+class Shares(NamedTuple):
+    """In percent."""
+
+    rightly: float  # labelled rightly by `predict`
+    best_guess: float  # right, though it may be left unknown
+
+    @classmethod
+    def of(cls, said, labels):
+        right = said.best_guess == labels[said.index]
+        return cls(100 * (right & ~said.unknown).mean(), 100 * right.mean())
+
+
+def figures(views, labels, groups, test_views, test_labels):
+    """The shares on the test set, and those that the report gives."""
+    model = IncrementalClassifier().fit(views, labels, groups=groups)
+    reported = cross_validate(IncrementalClassifier, views, labels, groups)
+    return Shares.of(answers(model, test_views), test_labels), Shares.of(reported, labels)
 
 
 def measure(path, rng):
-    views, labels, test_views, test_labels = draw(path, rng)
+    views, labels, *test = draw(path, rng)
     groups = find_bursts(views, labels)
-    model = IncrementalClassifier().fit(views, labels, groups=groups)
-    true = shares(answers(model, test_views), test_labels)
-    reported = shares(cross_validate(IncrementalClassifier, views, labels, groups), labels)
+    true, reported = figures(views, labels, groups, *test)
     mixed = rng.permutation(len(labels))
     alone = np.arange(len(labels))
     said = cross_validate(IncrementalClassifier, take(views, mixed), labels[mixed], alone)
-    naive = shares(said, labels[mixed])
+    naive = Shares.of(said, labels[mixed])
 
     clean = find_suspects(IncrementalClassifier, views, labels, groups)
     noisy = np.where(rng.random(len(labels)) < FLIPPED, rng.permutation(labels), labels)
     found = find_suspects(IncrementalClassifier, views, noisy, find_bursts(views, noisy)).index
     flipped = noisy != labels
-    figures = np.column_stack([true, reported, naive]).ravel()
-    return *figures, len(labels), len(clean), 100 * flipped[found].sum() / flipped.sum()
+    slips_found = 100 * flipped[found].sum() / flipped.sum()
+    return *true, *reported, *naive, len(labels), len(clean), slips_found
 
 
 def main(folder):
     print(
-        "set | best guess: test | reported | shuffled folds | labelled rightly: test | reported | "
-        "shuffled folds | labels | suspects when clean | % of flips found"
+        "set | test: rightly | best guess | reported: rightly | best guess | shuffled folds: "
+        "rightly | best guess | labels | suspects when clean | % of flips found"
     )
     for path in sorted(folder.glob("*.h5")):
         runs = [measure(path, np.random.default_rng(seed)) for seed in SEEDS]
