@@ -56,7 +56,21 @@ def index_listing(
     ledger: pd.DataFrame,
     waiting: pd.DataFrame,
 ) -> Manifests:
-    """Give a session's samples their roles, and apply its decisions and those still `waiting`."""
+    """Give a session's samples their roles, and apply its decisions and those still `waiting`.
+
+    Parameters
+    ----------
+    listing : Listing
+        The session's samples as the user gave them, or its decisions.
+    session : Session
+        Its entry in params.yaml.
+    options : Indexing
+        The `index` section.
+    ledger : DataFrame
+        Every sample of the earlier sessions, with its role and label.
+    waiting : DataFrame
+        Earlier decisions whose photos have not been found yet.
+    """
     _check_refit(session, ledger)
     if session.is_accepted:
         samples, skips = ledger.iloc[:0], list[Skip]()

@@ -27,9 +27,20 @@ NO_TRUTH = "a test image needs a label"
 def assign_roles(
     samples: pd.DataFrame, ledger: pd.DataFrame, holdout: Indexing | None
 ) -> tuple[pd.DataFrame, list[Skip]]:
-    """One row per distinct sample, sorted by id, with a `role`; and the rows left out.
+    """Decide whether each of a session's samples is labelled, unlabelled or a test.
 
-    With `holdout`, a session that brings no test rows of its own gives up some labelled ones.
+    Parameters
+    ----------
+    samples : DataFrame
+        A listing's samples.
+    ledger : DataFrame
+        The samples of the earlier sessions.
+    holdout : Indexing or None
+        If given, a session that brings no test rows gives up its `test_share` of labelled ones.
+
+    Returns
+    -------
+    One row for each distinct sample, sorted by id, with a `role`; and the rows left out.
     """
     skips: list[Skip] = []
 

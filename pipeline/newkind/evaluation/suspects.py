@@ -26,7 +26,16 @@ def find_suspects(
 
     A row is suspected only if most of its neighbours outside its group are of one other class, the
     two classes are otherwise well apart, and a classifier that is fitted without the suspects is
-    sure of that class too. Arguments are as for `cross_validate`.
+    sure of that class too.
+
+    Parameters
+    ----------
+    new_model : callable
+        Makes an unfitted classifier.
+    views : dict of (n, d) arrays
+        The labelled rows.
+    labels, groups : (n,) arrays
+        Their classes, and their bursts or sites.
     """
     codes, classes = pd.factorize(labels)
     if len(labels) <= NEIGHBOURS:

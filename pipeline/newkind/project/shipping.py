@@ -29,7 +29,14 @@ class Chosen(NamedTuple):
 
 
 def choose_snapshot(file: Path | None) -> Chosen:
-    """The snapshot `file`, which needs no project, or else the last one of the project here."""
+    """The snapshot `file`, which needs no project, or else the last one of the project here.
+
+    Parameters
+    ----------
+    file : Path or None
+        What was given as --model. None takes the last session that has been learnt, and notes
+        whether it is out of date.
+    """
     root, params = _project(required=file is None)
     chain = params.chain if params else []
     own = {(root / layout.snapshot(session)).resolve(): session for session in chain}

@@ -14,6 +14,7 @@ from newkind.storage import layout
 
 
 def run(params: Params) -> None:
+    """Write data/fingerprints, or stop the run with advice."""
     link_inputs(params)
     watch_own_inputs(params)
     inputs = Inputs(params)
@@ -36,5 +37,6 @@ def run(params: Params) -> None:
 
 def _missing_is_allowed() -> bool:
     """Whether DVC was run with --allow-missing, of which it tells its stages nothing."""
+    # A forked worker descends from the run's first stage, which is this one, and so from DVC.
     commands = (parent.as_dict(["cmdline"])["cmdline"] for parent in psutil.Process().parents())
     return any("--allow-missing" in (command or ()) for command in commands)

@@ -7,6 +7,7 @@ from newkind.storage import layout
 
 
 def run(params: Params) -> None:
+    """Write reports/metrics.json, reports/evaluation and reports/plots."""
     scores = score_project(params)
     write_scores(scores)
     print(summary(scores), f"The figures are in {layout.METRICS}", sep="\n")

@@ -31,6 +31,11 @@ def continue_in_worker(modules: list[str]) -> None:
     """Return in a process that has imported `modules`, with this one's arguments and streams.
 
     Like `os.fork`, this may return in another process. The calling one then waits, and exits.
+
+    Parameters
+    ----------
+    modules : list of str
+        What the stage will import. Importing them must start no thread and touch no GPU.
     """
     in_dvc = sys.platform == "linux" and "DVC_STAGE" in os.environ
     if in_dvc and os.environ.get("NEWKIND_FORK") != "0":

@@ -9,6 +9,7 @@ from newkind.storage.manifests import read_manifest, write_manifest
 
 
 def run(params: Params, name: str) -> None:
+    """Write the manifests and the truth of the session `name`."""
     session = params.session(name)
     ledger, waiting = (read_manifest(f(session.after)) for f in (layout.ledger, layout.waiting))
     listing = read_listing(layout.listing(name))

@@ -9,6 +9,7 @@ from newkind.storage.snapshot import write_snapshot
 
 
 def run(params: Params) -> None:
+    """Write models/init.h5 and data/manifests/init."""
     write_snapshot(layout.snapshot(INIT), {}, {})
     write_manifest(layout.ledger(INIT), empty_ledger())
     write_manifest(layout.waiting(INIT), no_decisions())

@@ -10,6 +10,7 @@ from newkind.storage.snapshot import write_snapshot
 
 
 def run(params: Params, name: str) -> None:
+    """Write the snapshot of the session `name`."""
     model, parent = learn_session(params, name), params.session(name).after
     origin = {
         "session": name,

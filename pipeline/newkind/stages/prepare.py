@@ -5,4 +5,5 @@ from newkind.project.data.built_in import prepare
 
 
 def run(params: Params, dataset: str) -> None:
+    """Write the built-in `dataset`, and its fingerprint under data/prepared."""
     prepare(dataset)

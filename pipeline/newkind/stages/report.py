@@ -10,6 +10,7 @@ from newkind.storage.manifests import read_json, read_manifest
 
 
 def run(params: Params) -> None:
+    """Write reports/index.html."""
     skipped = pd.concat([read_manifest(layout.skipped(name)) for name in params.chain])
     results = Results(
         metrics=read_json(layout.METRICS),

@@ -19,7 +19,17 @@ WHOLE_STAGES = ("init", "prepare", "index", "learn", "discover", "evaluate", "re
 
 
 def fingerprints(params: Params, inputs: Inputs, sessions: Iterable[str]) -> dict[Path, str]:
-    """The content of each fingerprint file, for the stages of `sessions` and all the others."""
+    """The content of each fingerprint file, by its path.
+
+    Parameters
+    ----------
+    params : Params
+        The project's parameters.
+    inputs : Inputs
+        The hashes of the user's files.
+    sessions : iterable of str
+        The sessions whose files are here. The others get no `scan` or `extract` fingerprint.
+    """
     stages = (*WHOLE_STAGES, "scan", "extract")
     code = dict(zip(stages, map(StageCode(params).fingerprint, stages), strict=True))
 

@@ -57,7 +57,19 @@ def last_classes(params: Params) -> set[str]:
 def replay(
     params: Params, listing_of: Callable[[str], Listing | None]
 ) -> Iterator[tuple[str, Manifests]]:
-    """Index the sessions in turn, as the pipeline does, but write nothing."""
+    """Index the sessions in turn, as the pipeline does, but write nothing.
+
+    Parameters
+    ----------
+    params : Params
+        The project's parameters.
+    listing_of : callable
+        Gives a session's listing from its name, or None to pass it over.
+
+    Yields
+    ------
+    Each session's name and manifests.
+    """
     ledger, waiting = empty_ledger(), no_decisions()
     for name in params.chain:
         if listing := listing_of(name):

@@ -26,7 +26,17 @@ NO_VECTOR = "it had no vector when its session was archived"
 
 
 def archive_session(name: str) -> str:
-    """Archive a session from its photos or, if some have gone, from the last run's results."""
+    """Archive a session from its photos or, if some have gone, from the last run's results.
+
+    Parameters
+    ----------
+    name : str
+        A session of photos or of a table.
+
+    Returns
+    -------
+    What was done, and what to commit before deleting the photos.
+    """
     require_upgraded()
     params = load_params()
     session, folder = params.session(name), layout.ARCHIVE / name

@@ -16,7 +16,20 @@ from newkind.storage.sheets import tidy
 
 
 def rename_class(old: str, new: str) -> str:
-    """Rename a class, or merge it into `new` if that exists. Return what was done, in words."""
+    """Rename a class, or merge it into `new` if that exists. Return what was done, in words.
+
+    Parameters
+    ----------
+    old : str
+        The class's present name.
+    new : str
+        Its new name, or that of the class to merge it into.
+
+    Examples
+    --------
+    >>> rename_class("foxes", "fox")  # doctest: +SKIP
+    "Merged 'foxes' into 'fox', in the session week-2."
+    """
     old, new = tidy(old), class_name(new)
     if old == new:
         raise NewkindError(f"The class is already named {new!r}. Give another name.")
@@ -26,7 +39,13 @@ def rename_class(old: str, new: str) -> str:
 
 
 def remove_class(name: str) -> str:
-    """Forget a class and dismiss the images labelled with it. Return what was done, in words."""
+    """Forget a class and dismiss the images labelled with it. Return what was done, in words.
+
+    Parameters
+    ----------
+    name : str
+        The class. Its images are neither learnt from nor offered as a new class again.
+    """
     _, sessions = _change(tidy(name), None)
     return f"Removed the class {tidy(name)!r} from {sessions}. Its photos are set aside, untouched."
 

@@ -17,8 +17,18 @@ from newkind.storage.sheets import write_sheet
 def images_of(file: Path, root: Path, params: Params, known: set[str]) -> tuple[Path, bool]:
     """The session's `data`, and whether it takes only the images that `file` lists.
 
-    It takes a whole folder only where that is plainly the file's own. `known` are the project's
-    samples by their paths from `root`, some of which may be archived.
+    It takes a whole folder only where that is plainly the file's own.
+
+    Parameters
+    ----------
+    file : Path
+        The label file, as typed.
+    root : Path
+        The project's folder.
+    params : Params
+        The project's parameters.
+    known : set of str
+        The project's samples by their paths from `root`. Some may be archived.
     """
     names = [row.name.replace("\\", "/") for row in read_label_file(file)]
 

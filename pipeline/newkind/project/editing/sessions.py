@@ -29,9 +29,26 @@ def add_session(
     refit: Sequence[str] = (),
     classes: Sequence[str] = (),
 ) -> str:
-    """Append a session, and say so in words. Paths are as typed, from any folder of the project.
+    """Append a session to params.yaml, and return what was done, in words.
 
-    `data` is a folder of images, a label file or a table. `classes` join `learn.classes`.
+    Parameters
+    ----------
+    name : str
+        The new session's name.
+    data : Path
+        A folder of images, a label file or a table. Paths are as typed, from any folder of the
+        project.
+    labels : Path, optional
+        A label file for `data`. By default its own labels.csv, or else its subfolders' names.
+    refit : sequence of str
+        Frozen classes to learn afresh.
+    classes : sequence of str
+        Names that join `learn.classes`, to be guessed until they have labels.
+
+    Examples
+    --------
+    >>> add_session("week-1", Path("photos/week-1"))  # doctest: +SKIP
+    'Added the session week-1 from photos/week-1.'
     """
     root, listed_only = project_root(), False
     for path in filter(None, (data, labels)):
@@ -73,7 +90,20 @@ def add_session(
 
 
 def move_session(name: str, data: Path) -> str:
-    """Point a session at the place to which its folder or table has moved, typed as for adding."""
+    """Point a session at the place to which its folder or table has moved, and say so.
+
+    Parameters
+    ----------
+    name : str
+        The session.
+    data : Path
+        The new place, as typed. A label file inside the old place is taken to have moved too.
+
+    Examples
+    --------
+    >>> move_session("first", Path("disk/first"))  # doctest: +SKIP
+    'The session first now reads disk/first, in place of photos/first.'
+    """
     root = project_root()
     data = from_root(data, root)
     with chdir(root), editing_params() as document:
@@ -89,7 +119,18 @@ def move_session(name: str, data: Path) -> str:
 
 
 def remove_session(name: str) -> str:
-    """Take a session out of the chain, and say so in words. No file of the user's is deleted."""
+    """Take a session out of the chain, and say so in words. No file of the user's is deleted.
+
+    Parameters
+    ----------
+    name : str
+        The session. The one after it then follows the one before it.
+
+    Examples
+    --------
+    >>> remove_session("first")  # doctest: +SKIP
+    'Removed the session first. Its files are untouched, in photos/first.'
+    """
     with editing_params() as document:
         params = load_params()
         session = params.session(name)
@@ -107,7 +148,19 @@ def remove_session(name: str) -> str:
 
 
 def append_session(document: Any, name: str, data: Path, labels: Path, **options: Any) -> None:
-    """Add a last session to the document of `editing_params`, with those options that are set."""
+    """Add a last session to params.yaml.
+
+    Parameters
+    ----------
+    document : mapping
+        params.yaml, as `editing_params` yields it.
+    name : str
+        The session's name, which must be free.
+    data, labels : Path
+        From the project's root. They are equal where there is no label file.
+    **options
+        Other keys of the session, such as `refit`. Empty ones are left out.
+    """
     check_name(name, "session")
     if document["sessions"] is None:  # its last line was deleted
         document["sessions"] = one_line({})

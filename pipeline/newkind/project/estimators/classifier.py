@@ -21,7 +21,22 @@ def new_classifier(params: Params) -> Any:
 
 
 def load_classifier(params: Params, session: str, root: Path = Path()) -> Any:
-    """The snapshot of `session`, or None if no class had been learnt by then."""
+    """The snapshot of `session`, or None if no class had been learnt by then.
+
+    Parameters
+    ----------
+    params : Params
+        Its `learn.method` names the class that reads the file.
+    session : str
+        A session that has been learnt.
+    root : Path
+        The project's folder.
+
+    Examples
+    --------
+    >>> load_classifier(load_params(), "first").classes_.tolist()  # doctest: +SKIP
+    ['fox', 'hare']
+    """
     snapshot = root / layout.snapshot(session)
     if _is_empty(snapshot):
         return None

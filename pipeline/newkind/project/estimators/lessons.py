@@ -21,10 +21,19 @@ from newkind.storage.selection import FeatureStore
 
 
 def learn_session(params: Params, name: str) -> Any:
-    """The classifier after the session `name`, or None while there is no class to learn.
+    """Teach the parent's snapshot one more session, or learn all again where that is needed.
 
-    Its `metadata_` has each view's record under "views" and, under "guessed", any classes that
-    are known by their names alone.
+    Parameters
+    ----------
+    params : Params
+        The project's parameters.
+    name : str
+        A session that has been indexed and embedded, and whose parent has been learnt.
+
+    Returns
+    -------
+    The classifier, or None while there is no class to learn. Its `metadata_` has each view's
+    record under "views" and, under "guessed", any classes that are known by their names alone.
     """
     session, ledger = params.session(name), read_manifest(layout.ledger(name))
     unlabelled = [c for c in params.learn.classes if c not in set(ledger.label)]

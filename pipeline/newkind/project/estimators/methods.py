@@ -25,7 +25,17 @@ def plugin_class(section: EstimatorSection, root: Path = Path()) -> Any:
 
 
 def build(name: str, section: EstimatorSection, ours: Any) -> Any:
-    """The plug-in, or else the class `ours`, with the parameters of the section `name`."""
+    """The unfitted estimator that a section of params.yaml describes, with checked parameters.
+
+    Parameters
+    ----------
+    name : str
+        "learn" or "discover", for messages.
+    section : EstimatorSection
+        That section. Its `method` chooses the class, and its other keys are the parameters.
+    ours : type
+        The class to use unless `method` names a plug-in.
+    """
     plugin = plugin_class(section)
     estimator = plugin() if plugin else ours(method=section.method)
     options, accepted = section.model_extra or {}, estimator.get_params()

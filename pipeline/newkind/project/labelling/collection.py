@@ -74,7 +74,17 @@ def load_collection(params: Params, samples: pd.DataFrame) -> Collection:
 
 
 def advise(collection: Collection, ledger: pd.DataFrame, count: int) -> Advice:
-    """Fit the sketch to an `aligned` ledger, and suggest `count` images of different bursts."""
+    """Fit a quick classifier to the labels so far, and suggest images of different bursts.
+
+    Parameters
+    ----------
+    collection : Collection
+        The n images.
+    ledger : DataFrame
+        Their n rows, from `collection.aligned`, with the latest decisions.
+    count : int
+        The most images to suggest.
+    """
     classes = sorted(set(ledger.label) - {""})
     codes = pd.Index(classes, dtype=object).get_indexer(ledger.label)
     if (dismissed := (ledger.role == DISMISSED).to_numpy()).any():

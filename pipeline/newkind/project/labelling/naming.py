@@ -33,7 +33,15 @@ def write_names() -> str:
 
 
 def accept_names(file: Path | None = None, name: str | None = None) -> str:
-    """Keep what is new in a names file as the session `name`, and say so in words."""
+    """Keep what is new in a names file as the session `name`, and say so in words.
+
+    Parameters
+    ----------
+    file : Path, optional
+        The filled-in sheet. By default data/names.csv, which is then moved under data/accepted.
+    name : str, optional
+        By default `named-1`, `named-2` and so on.
+    """
     source = file or layout.NAMES
     if not source.exists():
         raise NewkindError(

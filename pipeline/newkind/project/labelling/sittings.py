@@ -33,9 +33,17 @@ REVIEW = "review"
 def record(decisions: Iterable[Decision], ledger: pd.DataFrame | None = None) -> str:
     """Add one step, which `undo` takes back whole, to the open sitting; return its session's name.
 
-    A sitting is open while it is the last session and has not been learnt. Pass `ledger`, if you
-    hold the current one, to save reading it.
+    A sitting is open while it is the last session and has not been learnt.
 
+    Parameters
+    ----------
+    decisions : iterable of Decision
+        What the person decided, about images of the project.
+    ledger : DataFrame, optional
+        The current ledger, if you hold it, to save reading it.
+
+    Examples
+    --------
     >>> record([Decision(id_, LABEL, "fox") for id_ in selected])  # doctest: +SKIP
     'review-1'
     """

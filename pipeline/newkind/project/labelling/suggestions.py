@@ -10,7 +10,15 @@ from newkind.storage.sheets import write_sheet
 
 
 def write_suggestions(count: int, out: Path) -> str:
-    """Write a label file whose labels are left empty, and say how to go on."""
+    """Write a label file whose labels are left empty, and say how to go on.
+
+    Parameters
+    ----------
+    count : int
+        The most images to list, one from each burst.
+    out : Path
+        The CSV file to write. It must not exist yet.
+    """
     if out.exists():
         raise NewkindError(f"{out} exists, and may hold your work. Choose another name.")
     params, ledger = load_params(), current_ledger()

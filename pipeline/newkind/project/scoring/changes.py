@@ -20,7 +20,17 @@ FEWEST_IN_BATCH = 20  # labels; fewer give a range too wide to tell anything
 
 
 def last_changes(params: Params, store: FeatureStore, trial: Trial) -> dict[str, Any]:
-    """Counts of what is new, and how the last two snapshots answer the same images."""
+    """Counts of what is new, and how the last two snapshots answer the same images.
+
+    Parameters
+    ----------
+    params : Params
+        A project of two sessions or more.
+    store : FeatureStore
+        The vectors of every session.
+    trial : Trial
+        The last classifier's answers for images that it has not learnt from.
+    """
     before, now = (read_manifest(layout.ledger(name)) for name in params.chain[-2:])
     old, new = _labels(before), _labels(now)
     kept = new.index.intersection(old.index)

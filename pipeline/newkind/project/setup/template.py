@@ -10,7 +10,17 @@ TEMPLATE = Path(__file__).parents[2] / "template"
 
 
 def init_project(folder: Path) -> None:
-    """Make `folder` a git and DVC repository with no sessions, keeping what it holds."""
+    """Make `folder` a git and DVC repository with no sessions, keeping what it holds.
+
+    Parameters
+    ----------
+    folder : Path
+        It need not exist, and may hold photos, but no params.yaml or dvc.yaml.
+
+    Examples
+    --------
+    >>> init_project(Path("survey"))  # doctest: +SKIP
+    """
     if taken := [name for name in ("params.yaml", "dvc.yaml") if (folder / name).exists()]:
         raise NewkindError(f"{folder} already has a {taken[0]}. Choose another folder.")
     folder.mkdir(parents=True, exist_ok=True)
