@@ -9,7 +9,9 @@ import shutil
 import subprocess
 import sys
 from contextlib import chdir, redirect_stderr, redirect_stdout
+from functools import cache
 from pathlib import Path
+from tempfile import mkdtemp
 from unittest.mock import patch
 
 from newkind.cli import main
@@ -32,10 +34,9 @@ class Project:
 
     @classmethod
     def new(cls, root, vector_cache):
-        root.mkdir(exist_ok=True)
-        project = cls(root, vector_cache)
-        project.run("newkind", "init", ".")
-        return project
+        """A copy of what `newkind init` makes, which starts DVC three times."""
+        shutil.copytree(_blank(vector_cache), root, dirs_exist_ok=True)
+        return cls(root, vector_cache)
 
     def __truediv__(self, path):
         return self.root / path
@@ -122,6 +123,13 @@ class Project:
     @property
     def metrics(self):
         return json.loads((self / "reports/metrics.json").read_text())
+
+
+@cache
+def _blank(vector_cache):
+    root = Path(mkdtemp(dir=vector_cache.parent))
+    Project(root, vector_cache).run("newkind", "init", ".")
+    return root
 
 
 def place(source, target, rows=slice(None)):

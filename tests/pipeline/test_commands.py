@@ -11,7 +11,8 @@ from newkind.storage.images import SUFFIXES
 def test_init_keeps_what_the_folder_holds(tmp_path, vector_cache):
     (tmp_path / "p").mkdir()
     (tmp_path / "p/.gitignore").write_text("mine")
-    project = Project.new(tmp_path / "p", vector_cache)
+    project = Project(tmp_path / "p", vector_cache)
+    project.run("newkind", "init", ".")
     assert (project / ".gitignore").read_text().startswith("mine\n")
     assert "newkind add-session" in project.run("dvc", "repro", fails=True)
     assert "already has" in project.run("newkind", "init", ".", fails=True)

@@ -111,14 +111,15 @@ def test_grocery_loop(grocery, tmp_path, vector_cache):
     project.run("newkind", "add-session", "first", "photos/first")
     project.repro()
     tests = [photos / "test" / name for name in novel]
-    before = recall(project, *tests)
+    recall(project, *tests)
+    flagged = 100 * np.mean([row["unknown"] == "true" for row in project.table("out.csv")])
 
     name_clusters(project, lambda path: Path(path).name.rpartition("_")[0])
     project.run("newkind", "accept")
     project.repro()
     after = recall(project, *tests)
-    print(f"Accuracy on the six novel classes: {before:.1f}% before, {after:.1f}% after")
-    assert before == 0
+    print(f"Of the novel classes, {flagged:.1f}% were flagged before, and {after:.1f}% right after")
+    assert flagged >= 75
     assert after >= 85
 
 

@@ -20,7 +20,7 @@ def test_a_second_run_does_nothing(project):
 
 def test_swapping_a_backbone_and_back(project):
     before = project.files()
-    project.set("backbones.other", {"library": "timm", "model": "resnet18.a1_in1k", "size": 64})
+    project.set("backbones.other", {"library": "timm", "model": "resnet18.tv_in1k", "size": 64})
     project.set("views", ["clip-vit-b32", "other"])
     ran, embedded = project.repro()
     assert ran == {"extract@base-other", "extract@more-other"} | LEARN | LAST
