@@ -9,7 +9,7 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from urllib.request import urlopen
 
-from newkind.review.server import prepare
+from newkind.review.server import make_server
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from in_process import run_stages
@@ -33,7 +33,7 @@ class Client:
 def served():
     """The app on the working directory, once CLIP is ready to suggest names."""
     listener = socket.create_server(("127.0.0.1", 0))
-    server, address = prepare(listener)
+    server, address = make_server(listener)
     thread = threading.Thread(target=server.run, args=[[listener]])
     thread.start()
     try:

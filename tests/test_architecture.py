@@ -31,14 +31,21 @@ LAYERS = [
 ]
 
 
+def packages_imported(file):
+    """Those of newkind, under any form of import."""
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            names = (f"{prefix}{alias.name}".split(".") for alias in node.names)
+            yield from (name[1] for name in names if name[0] == "newkind")
+
+
 def test_imports_run_one_way():
     level = {name: number for number, names in enumerate(LAYERS) for name in names}
     for file in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
         home = file.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(file.read_bytes())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("newkind."):
-                used = node.module.split(".")[1]
-                assert used == home or level[used] > level[home], f"{file} imports {node.module}"
+        for used in packages_imported(file):
+            assert used == home or level[used] > level[home], f"{file} imports newkind.{used}"
 
 
 @pytest.mark.parametrize(

@@ -135,7 +135,10 @@ def test_a_snapshot_without_vectors_recalls_them_or_stays_frozen(world, tmp_path
     ids = [f"row{i}" for i in range(len(y))]
     model = IncrementalClassifier().fit(x, y, ids=ids)
     model.save(tmp_path / "light.h5", vectors=False)
-    assert not any(a.shape == x.shape for a in read_snapshot(tmp_path / "light.h5")[1].values())
+    model.save(tmp_path / "whole.h5")
+    for name, holds_rows in [("light.h5", False), ("whole.h5", True)]:
+        content = (tmp_path / name).read_bytes()
+        assert {row.tobytes() in content for row in x} == {holds_rows}
     light, recalled = (IncrementalClassifier.load(tmp_path / "light.h5") for _ in range(2))
     np.testing.assert_array_equal(light.unknown_score(x), model.unknown_score(x))
     with pytest.raises(NewkindError, match="not among these ids"):

@@ -20,7 +20,7 @@ from newkind.params.file import editing_params
 from newkind.project.data.samples import current_ledger
 from newkind.project.editing.sessions import add_session
 from newkind.project.setup.template import init_project
-from newkind.review.server import prepare
+from newkind.review.server import make_server
 
 PILE = {"circle": 16, "square": 12, "triangle": 14, "stripes": 12}
 expect.set_options(timeout=30_000)
@@ -106,7 +106,7 @@ def serve():
 
     def start():
         listener = socket.create_server(("127.0.0.1", 0))
-        server, address = prepare(listener)
+        server, address = make_server(listener)
         running.append((server, threading.Thread(target=server.run, args=[[listener]])))
         running[-1][1].start()
         return address

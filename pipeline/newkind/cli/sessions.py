@@ -1,5 +1,6 @@
 """The commands that change a project's sessions and classes. Each prints what it changed."""
 
+from collections.abc import Callable
 from contextlib import chdir
 from pathlib import Path
 from typing import Annotated
@@ -44,8 +45,7 @@ def remove_session(name: SessionName) -> None:
     """Take a session out of the project. Its files stay."""
     from newkind.project.editing.sessions import remove_session
 
-    with _in_project():
-        _report(remove_session(name))
+    _change(remove_session, name)
 
 
 @app.command()
@@ -53,8 +53,7 @@ def archive(session: SessionName) -> None:
     """Keep a session's labels and vectors, so that its photos may go."""
     from newkind.project.editing.archive import archive_session
 
-    with _in_project():
-        _report(archive_session(session))
+    _change(archive_session, session)
 
 
 @app.command()
@@ -62,8 +61,7 @@ def rename_class(old: ClassName, new: Annotated[str, Argument(help="Its new name
     """Rename a class in every session, or merge it into NEW if that exists."""
     from newkind.project.editing.classes import rename_class
 
-    with _in_project():
-        _report(rename_class(old, new))
+    _change(rename_class, old, new)
 
 
 @app.command()
@@ -71,8 +69,7 @@ def remove_class(name: ClassName) -> None:
     """Forget a class in every session. Its photos stay."""
     from newkind.project.editing.classes import remove_class
 
-    with _in_project():
-        _report(remove_class(name))
+    _change(remove_class, name)
 
 
 @app.command()
@@ -96,9 +93,7 @@ def accept(
     """Turn the named clusters into the next session."""
     from newkind.project.labelling.naming import accept_names
 
-    source = file and file.absolute()
-    with _in_project():
-        _report(accept_names(source, name))
+    _change(accept_names, file and file.absolute(), name)
 
 
 @app.command()
@@ -114,6 +109,11 @@ def _in_project() -> chdir:
     from newkind.project.root import project_root
 
     return chdir(project_root())
+
+
+def _change(edit: Callable[..., str], *arguments: object) -> None:
+    with _in_project():
+        _report(edit(*arguments))
 
 
 def _report(change: str) -> None:

@@ -146,11 +146,9 @@ class Predictor:
         Parameters
         ----------
         images : path, bytes, file, PIL image or array, or an iterable of those
-            A folder stands for the images under it.
-        top : int, default=1
-            The number of guesses for each image, up to the number of classes.
-        skip : callable, optional
-            Unreadable images are left out, and `skip(path, reason)` is called for each.
+            An iterable may be endless, as a camera's frames are. It is read only a little ahead.
+        top, skip
+            As for `predict`.
 
         Returns
         -------

@@ -124,7 +124,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
         Parameters
         ----------
         views : array-like of shape (n, d), or a list or dict of them
-            The views of the first session.
+            The rows to classify, in the views of the first session.
 
         Returns
         -------
@@ -134,7 +134,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
         Examples
         --------
         >>> from newkind import IncrementalClassifier
-        >>> model = IncrementalClassifier().fit([[0], [1], [8], [9]], ["cat", "cat", "dog", "dog"])
+        >>> model = IncrementalClassifier().fit([[0], [9]], ["cat", "dog"])
         >>> model.predict([[2], [7]]).tolist()
         ['cat', 'dog']
         """
@@ -147,7 +147,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
         Parameters
         ----------
         views : array-like of shape (n, d), or a list or dict of them
-            The views of the first session.
+            The first session's views, for any number of rows.
 
         Returns
         -------
@@ -174,7 +174,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
         Parameters
         ----------
         views : array-like of shape (n, d), or a list or dict of them
-            The views of the first session.
+            Rows to score, with the same views and columns as those learnt.
 
         Returns
         -------
@@ -196,7 +196,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
         Parameters
         ----------
         views : array-like of shape (n, d), or a list or dict of them
-            The views of the first session.
+            Rows of known classes or of any others, in the learnt views.
 
         Returns
         -------
@@ -218,7 +218,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
         Parameters
         ----------
         views : array-like of shape (n, d), or a list or dict of them
-            The views of the first session.
+            The test rows.
         y : array-like of shape (n,)
             The true classes. Unlabelled rows are left out.
         sample_weight : array-like of shape (n,), optional
@@ -232,7 +232,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
         Examples
         --------
         >>> from newkind import IncrementalClassifier
-        >>> model = IncrementalClassifier().fit([[0], [1], [8], [9]], ["cat", "cat", "dog", "dog"])
+        >>> model = IncrementalClassifier().fit([[0], [9]], ["cat", "dog"])
         >>> model.score([[0], [1], [9]], ["cat", "dog", None])
         0.5
         """

@@ -78,7 +78,7 @@ def _stored(prefix: str, *records: Any) -> Arrays:
     }
 
 
-STEEP = np.float32(1000)
+STEEP = np.float32(1000)  # a slope at which any gain of the background flags a row
 VERSION_1_CALIBRATION = ("levels", "scores", "losses")
 VERSION_1_VIEW = {
     "columns.{}.centre": "centre",
@@ -110,7 +110,7 @@ def upgraded(header: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Ar
         new[f"view{v}.class_names"] = np.tile(total, (len(order), 1)).astype(np.float32)
 
     calibration = Calibration(*(old[f"calibration.{n}"][order] for n in VERSION_1_CALIBRATION))
-    # A stray cluster flagged every row that it fitted better, by a margin that followed `keep`.
+    # Version 1 flagged every row that the background fitted better, by a margin set by `keep`.
     size = len(old["strays.counts"])
     usual, chosen = (threshold(calibration, size, k) for k in (0.95, header["params"]["keep"]))
     new["background.offsets"] += chosen - usual

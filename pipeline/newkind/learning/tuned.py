@@ -1,6 +1,7 @@
-"""Every tuned constant of the adaptive method. docs/learning.md has the equations that use them.
+"""The tuned constants of the adaptive method. docs/learning.md has the equations that use them.
 
-`benchmarks/learning_ablation.py` switches each mechanism off through this module.
+`benchmarks/learning_ablation.py` switches each mechanism off through this module. Floors and other
+numerical guards stand in the code, beside their reasons.
 """
 
 # Bounds on the work. The first two grow in proportion beyond MANY_CLASSES.

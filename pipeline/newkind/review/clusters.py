@@ -16,16 +16,18 @@ from newkind.storage.manifests import DISMISSED, LABELLED, read_json, read_manif
 _PART = re.compile(r"([cm]\d{1,9})([ab]{0,20})")
 
 
-class Cluster(NamedTuple):
+class Candidate(NamedTuple):
+    """A cluster as the app offers it: whole, halved or merged, and less what has been decided."""
+
     rows: np.ndarray  # its images, typical ones first
     label: str = ""  # the class that it seems to be more of
 
 
 class Clustering(NamedTuple):
-    clusters: dict[str, Cluster]  # c0, c1... may be new classes; m0, m1... are more of old ones
+    clusters: dict[str, Candidate]  # c0, c1... may be new classes; m0, m1... are more of old ones
     unknown: np.ndarray  # the rows that discovery was offered, the strangest first
 
-    def cluster(self, key: str, points: np.ndarray) -> Cluster:
+    def cluster(self, key: str, points: np.ndarray) -> Candidate:
         """`c3` is a cluster, `c3a` and `c3b` are its halves, and `c3a-c5` is two together."""
         parts = []
         for part in key.split("-"):
@@ -39,7 +41,7 @@ class Clustering(NamedTuple):
         # Interleaved, so that the first page shows every part.
         places = np.concatenate([np.linspace(0, 1, len(rows)) for rows in parts])
         rows = pd.unique(np.concatenate(parts)[np.argsort(places, kind="stable")])
-        return Cluster(rows, label if len(parts) == 1 else "")
+        return Candidate(rows, label if len(parts) == 1 else "")
 
 
 def read_clustering(ids: pd.Index) -> Clustering:
@@ -50,17 +52,17 @@ def read_clustering(ids: pd.Index) -> Clustering:
     members = members.reindex(columns=[*{*members, "more_of", "like_dismissed"}], fill_value="-1")
     members = members.assign(at=ids.get_indexer(members.id))
     members = members[(members["at"] >= 0) & (members.like_dismissed != "1")]
-    clusters = {f"c{n}": Cluster(rows) for n, rows in _grouped(members, "cluster")}
+    clusters = {f"c{n}": Candidate(rows) for n, rows in _grouped(members, "cluster")}
     for n, rows in _grouped(members, "more_of"):
-        clusters[f"m{n}"] = Cluster(rows, str(summary["more_of"][n]["nearest_known"]))
+        clusters[f"m{n}"] = Candidate(rows, str(summary["more_of"][n]["nearest_known"]))
     offered = members[members.offered == "1"]
     order = np.argsort(-offered.unknown_score.to_numpy(float), kind="stable")
     return Clustering(clusters, offered["at"].to_numpy()[order])
 
 
 def as_decided(
-    cluster: Cluster, ledger: pd.DataFrame, rejections: dict[str, list[int]], classes: list[str]
-) -> Cluster | None:
+    cluster: Candidate, ledger: pd.DataFrame, rejections: dict[str, list[int]], classes: list[str]
+) -> Candidate | None:
     """Without the rows that are said not to belong, and with the label that most others got.
 
     None where most of the decided images were dismissed.
@@ -71,7 +73,7 @@ def as_decided(
     if votes and not label:
         return None
     label = label if label in classes else ""
-    return Cluster(cluster.rows[~np.isin(cluster.rows, rejections.get(label, []))], label)
+    return Candidate(cluster.rows[~np.isin(cluster.rows, rejections.get(label, []))], label)
 
 
 def _grouped(members: pd.DataFrame, column: str) -> Iterator[tuple[int, np.ndarray]]:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from newkind.errors import NewkindError, did_you_mean
 from newkind.project.labelling.collection import embedded_sessions
-from newkind.review.clusters import Cluster, as_decided
+from newkind.review.clusters import Candidate, as_decided
 from newkind.review.desk import Moment
 from newkind.review.words import Words
 from newkind.storage.manifests import DISMISSED, IGNORED, LABELLED, sample_names
@@ -182,7 +182,7 @@ def _suspects(moment: Moment) -> pd.DataFrame:
     ]
 
 
-def _card(moment: Moment, words: Words | None, key: str, cluster: Cluster) -> Screen:
+def _card(moment: Moment, words: Words | None, key: str, cluster: Candidate) -> Screen:
     names = [] if cluster.label else _names(moment, words, cluster.rows)
     return {"key": key, "size": len(cluster.rows), "label": cluster.label, "names": names}
 
@@ -195,18 +195,18 @@ def _names(moment: Moment, words: Words | None, rows: np.ndarray) -> list[str]:
     return [name for name in names if name.casefold() not in taken]
 
 
-def _remainder(moment: Moment, cluster: Cluster) -> Cluster:
+def _remainder(moment: Moment, cluster: Candidate) -> Candidate:
     decided = as_decided(cluster, moment.ledger, moment.rejections, moment.classes)
-    rows, label = decided or Cluster(cluster.rows[:0])
-    return Cluster(rows[moment.open[rows]], label)
+    rows, label = decided or Candidate(cluster.rows[:0])
+    return Candidate(rows[moment.open[rows]], label)
 
 
-def _waiting(moment: Moment) -> dict[str, Cluster]:
+def _waiting(moment: Moment) -> dict[str, Candidate]:
     left = {key: _remainder(moment, c) for key, c in moment.clustering.clusters.items()}
     return {key: cluster for key, cluster in left.items() if len(cluster.rows)}
 
 
-def _loose(moment: Moment, waiting: dict[str, Cluster]) -> np.ndarray:
+def _loose(moment: Moment, waiting: dict[str, Candidate]) -> np.ndarray:
     """The unknowns that are in no cluster, or were turned out of theirs."""
     loose = moment.open.copy()
     for cluster in moment.clustering.clusters.values():
@@ -217,7 +217,7 @@ def _loose(moment: Moment, waiting: dict[str, Cluster]) -> np.ndarray:
     return moment.clustering.unknown[loose[moment.clustering.unknown]]
 
 
-def _predictions(moment: Moment, waiting: dict[str, Cluster]) -> np.ndarray:
+def _predictions(moment: Moment, waiting: dict[str, Candidate]) -> np.ndarray:
     """(n,) each open image's likeliest class, or "". An unnamed cluster is of no class yet."""
     classes, similarities = moment.advice.classes, moment.advice.sketch.similarities
     if not classes:

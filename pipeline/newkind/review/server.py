@@ -36,7 +36,7 @@ def serve(port: int = 0, browser: bool = True) -> None:
             f"Port {port} cannot be used ({error.strerror}). Choose another, or leave --port out."
         ) from error
     print("Reading the project...", flush=True)
-    server, address = prepare(listener)
+    server, address = make_server(listener)
     print(f"Open {address}\nEach decision is saved at once. Ctrl+C ends the review.", flush=True)
     if browser:
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()  # may block
@@ -44,7 +44,7 @@ def serve(port: int = 0, browser: bool = True) -> None:
         server.run([listener])
 
 
-def prepare(listener: socket.socket) -> tuple[uvicorn.Server, str]:
+def make_server(listener: socket.socket) -> tuple[uvicorn.Server, str]:
     """A server for the project in the working directory, and the address at which it will be."""
     token = secrets.token_urlsafe(24)
     config = uvicorn.Config(

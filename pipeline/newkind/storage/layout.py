@@ -2,19 +2,20 @@
 
 from pathlib import Path
 
-RAW = Path("data/raw")
-DATASETS = Path("data/datasets")
-PREPARED = Path("data/prepared")
-LISTINGS = Path("data/listings")
-MANIFESTS = Path("data/manifests")
-TRUTH = Path("data/truth")
-FINGERPRINTS = Path("data/fingerprints")
+PIPELINE = Path("dvc.yaml")
+PLUGINS = Path("pipeline")
 WEIGHTS = Path("weights")
+DATA = Path("data")
+RAW, DATASETS, PREPARED = DATA / "raw", DATA / "datasets", DATA / "prepared"  # of benchmarks
+
+# What the stages write for each other.
+FINGERPRINTS = DATA / "fingerprints"
+LISTINGS = DATA / "listings"
+MANIFESTS = DATA / "manifests"
+TRUTH = DATA / "truth"
 FEATURES = Path("features")
 MODELS = Path("models")
 REPORTS = Path("reports")
-PLUGINS = Path("pipeline")
-PIPELINE = Path("dvc.yaml")
 SCRATCH = Path(".dvc/tmp/newkind")  # what only saves time, or guards a write
 
 # What a person decides. No stage writes these.

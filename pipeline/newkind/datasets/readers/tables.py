@@ -19,8 +19,6 @@ from newkind.datasets.vocabulary import LABEL_WORDS, plain_number
 from newkind.errors import NewkindError, did_you_mean
 from newkind.storage.sheets import heading
 
-LABEL_FILE = "labels.csv"
-
 
 @dataclass(frozen=True)
 class Table:
@@ -137,7 +135,7 @@ def read_table(path: Path, labels: Path | None = None, only: str | None = None) 
                 "Save it again, with numbers and text but no Python objects: y.astype(str)."
             ) from error
     try:
-        return Table(*interpret(variables), headings, whole)
+        return Table(**interpret(variables)._asdict(), headings=headings, whole=whole)
     except NewkindError as error:
         raise NewkindError(f"{path}: {error}") from error
 

@@ -67,6 +67,7 @@ class Prior(NamedTuple):
         """
         (size, width), error = means.values.shape, self.spread / means.support.clip(1)
         models, noise = PPCAs.empty(0, width, size), self.noise
+        # The floor keeps a mean that is mostly error from being stretched to more than double.
         lengths = np.maximum(np.vecdot(means.values, means.values) - error, self.length / 4)
         gain = (self.length / lengths) ** (roundness(width) / 2)
         models.means[:], models.noise[:] = means.values * gain[:, None], noise

@@ -70,6 +70,7 @@ def view_weights(
         logits = log_softmax(-np.tensordot(np.exp(logs), distances, 1), axis=1)
         errors = np.exp(logits)
         errors[own] -= 1
+        # One penalty pulls toward equal weights; the other keeps them finite if no label errs.
         pull = logs - logs.mean()
         value = -logits[own].sum() + pull @ pull + np.exp(logs).sum() / 10
         slope = np.exp(logs) * (0.1 - np.tensordot(distances, errors, 2)) + 2 * pull

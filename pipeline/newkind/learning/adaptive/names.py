@@ -42,6 +42,6 @@ def name_hints(toward: np.ndarray, rows: np.ndarray, labelled: list[np.ndarray])
     others = (means.sum(axis=0) - own) / (len(named) - 1)
     variance = np.mean([np.square(np.delete(x - others, k, 1)).mean() for k, x in enumerate(along)])
     gap = max(float(np.mean(own - others) - 2 * np.sqrt(variance / len(named))), 0)
-    slope = gap / max(variance, gap**2 / 16, 1e-12)
+    slope = gap / max(variance, gap**2 / 16, 1e-12)  # as if the gap were at most 4 deviations
     hints.means[named], hints.offsets[named] = slope * toward[named], slope * (others + gap / 2)
     return hints

@@ -1,4 +1,4 @@
-"""k-PPCAs, the published method."""
+"""k-PPCAs, the published method. The numbers of equations and algorithms are its paper's."""
 
 from newkind.learning.kppca.algorithm import learn
 

@@ -25,7 +25,7 @@ def select_preset(name: str, data: Path | None) -> None:
     if data and not data.exists():
         raise NewkindError(f"{data} does not exist. Check the path.")
     own = from_root(data, root).as_posix() if data else None
-    preset = presets[name] | ({"data": own, "labels": own} if own else {})
+    preset: dict[str, Any] = presets[name] | ({"data": own, "labels": own} if own else {})
 
     with chdir(root), editing_params() as document:
         if any(session.part is None for session in load_params().sessions.values()):
