@@ -52,8 +52,17 @@ def figures(views, labels, groups, test_views, test_labels):
     return Shares.of(answers(model, test_views), test_labels), Shares.of(reported, labels)
 
 
-def measure(path, rng):
-    views, labels, *test = draw(path, rng)
+def dealt_again(views, labels, test_views, test_labels, rng):
+    """The same images, split at random, so that training and test share their occasions."""
+    every = {name: np.vstack([view, test_views[name]]) for name, view in views.items()}
+    y = np.append(labels, test_labels)
+    for rows in np.split(rng.permutation(len(y)), [len(labels)]):
+        yield from (take(every, rows), y[rows])
+
+
+def measure(path, rng, deal_again):
+    drawn = draw(path, rng)
+    views, labels, *test = dealt_again(*drawn, rng) if deal_again else drawn
     groups = find_bursts(views, labels)
     true, reported = figures(views, labels, groups, *test)
     mixed = rng.permutation(len(labels))
@@ -74,9 +83,11 @@ def main(folder):
         "set | test: rightly | best guess | reported: rightly | best guess | shuffled folds: "
         "rightly | best guess | labels | suspects when clean | % of flips found"
     )
-    for path in sorted(folder.glob("*.h5")):
-        runs = [measure(path, np.random.default_rng(seed)) for seed in SEEDS]
-        print(path.stem, *(f"{x:.1f}" for x in np.mean(runs, axis=0)), sep=" | ", flush=True)
+    sets = [(path, False) for path in sorted(folder.glob("*.h5"))]
+    for path, deal_again in [*sets, (folder / "grocery.h5", True)]:
+        runs = [measure(path, np.random.default_rng(seed), deal_again) for seed in SEEDS]
+        name = path.stem + ", split at random" * deal_again
+        print(name, *(f"{x:.1f}" for x in np.mean(runs, axis=0)), sep=" | ", flush=True)
 
 
 if __name__ == "__main__":
