@@ -12,8 +12,9 @@ import pytest
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the server needs Linux")
 
 STAGE = """
-import os, sys, time
+import os, signal, sys, time
 from newkind.stages.forkserver import continue_in_worker
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits none
 continue_in_worker(["costly"])
 import costly
 costly.runs += 1

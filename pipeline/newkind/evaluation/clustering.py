@@ -40,10 +40,8 @@ def clustering_scores(truth: np.ndarray, clusters: np.ndarray) -> dict[str, floa
 
     Parameters
     ----------
-    truth : (n,) array
-        Each row's class.
-    clusters : (n,) array of int
-        Each row's cluster, or -1 for none.
+    truth, clusters : (n,) arrays
+        As for `clustering_accuracy`.
 
     Returns
     -------

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from newkind.backbones import checksum
+from newkind.datasets.listing import is_table
 from newkind.errors import NewkindError
 from newkind.inference.predictor import weights_folders
 from newkind.learning import IncrementalClassifier
@@ -80,12 +81,20 @@ def check_output(out: Path, suffixes: tuple[str, ...]) -> Path:
     if out.suffix.lower() not in suffixes or out.is_dir():
         raise NewkindError(f"--out is {out}. Name a file that ends in {suffixes[0]}.")
     root, params = _project(required=False)
-    if params:
-        inputs = [path for s in params.sessions.values() for path in (s.data, s.labels) if path]
-        files = {(root / path).resolve() for path in (*inputs, layout.NAMES, layout.DISMISSED)}
-        if out.resolve() in files or out.resolve().parent == (root / layout.ACCEPTED).resolve():
-            raise NewkindError(f"{out} is one of the project's inputs. Give --out another name.")
+    if params and _is_input(out.resolve(), root, params):
+        raise NewkindError(f"{out} is one of the project's inputs. Give --out another name.")
     return out.absolute()
+
+
+def _is_input(file: Path, root: Path, params: Params) -> bool:
+    sessions = params.sessions.values()
+    named = [path for session in sessions for path in (session.data, session.labels)]
+    if file in {(root / path).resolve() for path in (*named, layout.NAMES, layout.DISMISSED)}:
+        return True
+    if any(file.is_relative_to((root / at).resolve()) for at in (layout.ACCEPTED, layout.ARCHIVE)):
+        return True
+    with chdir(root):  # each CSV file in a table's folder is read as a view
+        return any(file.parent == s.data.resolve() and is_table(s) for s in sessions)
 
 
 def check_sorting_folder(folder: Path) -> None:

@@ -45,8 +45,8 @@ class StageCode:
         }
         followed = {"newkind", *(module.partition(".")[0] for module in self._plugins.values())}
         self._source = cache(lambda name: _source(name, name.partition(".")[0] in followed))
-        self._imported, self._sha256, self._version = map(cache, (_imported, _sha256, _version))
-        self._resources = cache(_resources)
+        self._imported, self._resources = cache(_imported), cache(_resources)
+        self._sha256, self._version = cache(_sha256), cache(_version)
 
     def fingerprint(self, stage: str) -> str:
         """A hash of a stage's modules, the data files beside them, and its libraries' versions."""

@@ -48,7 +48,8 @@ def incremental_metrics(
 ) -> dict[str, Any]:
     """The `incremental` and `open_set` parts of the metrics. Each record gets its `accuracy`."""
     rows, knows = scored_rows(trial), np.array([session.knows for session in sessions])
-    if not (known := knows.any(axis=0)).any():
+    known = knows.max(axis=0)
+    if not known.any():
         return {"incremental": {}}
     right = np.array([session.right for session in sessions])  # (sessions, n)
     right[-1] = rows.best_guess == rows.label

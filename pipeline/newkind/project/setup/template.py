@@ -7,6 +7,7 @@ from newkind.project.tools import DVC, run_tool
 from newkind.storage.atomic import replacing
 
 TEMPLATE = Path(__file__).parents[2] / "template"
+DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 
 
 def init_project(folder: Path) -> None:
@@ -28,8 +29,7 @@ def init_project(folder: Path) -> None:
         run_tool("git", "init", "--quiet", folder=folder)
     if not (folder / ".dvc").exists():
         run_tool(*DVC, "init", "--quiet", folder=folder)
-        run_tool(*DVC, "config", "core.analytics", "false", folder=folder)
-        run_tool(*DVC, "config", "core.check_update", "false", folder=folder)
+        (folder / ".dvc/config").write_text(DVC_CONFIG, newline="\n")
     add_missing_files(folder)
 
 
