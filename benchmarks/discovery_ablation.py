@@ -2,7 +2,8 @@
 
     NEWKIND_TEST_DATA=DIR python benchmarks/discovery_ablation.py [--seeds 1] [--only TEXT]
 
-`given` and `auto` are mean accuracies on the tables of discovery.py. The other columns are means
+`given` and `auto` are mean accuracies on the tables of discovery.py, and `scaled` is that on
+uci-digit with each column in its own unit, from 1 to 1000. The other columns are means
 over the pools of discovery_pools.py. A mechanism is run only where it can matter.
 """
 
@@ -21,15 +22,15 @@ from newkind.discovery.adaptive import algorithm, graph, metric, screening, spec
 from newkind.evaluation import clustering_accuracy
 
 TABLES = ["uci-digit", "Wikipedia", "CCV", "Prokaryotic", "BBCSport", "3Sources", "LandUse_21"]
-POOLS = ["grocery", "signs", "steel", "textures"]
+POOLS = ["cifar100", "grocery", "signs", "steel", "textures"]
 RARE = ["grocery", "steel"]
 familiarity, class_scales = screening.familiarity, graph.class_scales
 adjusted_rand, fused_graph = graph.adjusted_rand, spectral.fused_graph
 
-# What is replaced, by what, and where it can matter: given, auto, mixed, uneven or rare.
+# What is replaced, by what, and where it can matter: given, scaled, auto, mixed, uneven or rare.
 WITHOUT = {
-    "nothing": (None, None, None, "gamur"),
-    "choice of scaling": (metric, "Z_SCORE_GAIN", 1e9, "g"),
+    "nothing": (None, None, None, "gsamur"),
+    "choice of scaling": (metric, "Z_SCORE_GAIN", 1e9, "gs"),
     "whitening": (metric, "whiten", lambda points, known: points, "gm"),
     "damping and radius": (metric, "on_sphere", lambda x: normalize(x - x.mean(axis=0)), "g"),
     "view weights": (metric, "held_out_purity", lambda points, known: 1.0, "g"),
@@ -53,7 +54,6 @@ WITHOUT = {
     "lead of one class": (screening, "LEAD", 9, "mur"),
     "all-novel pools": (screening, "MANY_OLD", 0, "a"),
     "each view's graph": (spectral, "fused_graph", lambda x, _, k: fused_graph(x, [], k), "g"),
-    "consensus of k-means": (spectral, "RUNS", 3, "g"),
     "merged communities": (algorithm, "AGREED", 2, "g"),
 }
 
@@ -76,7 +76,10 @@ join_views = remembered(metric.join_views)
 
 def on_table(name, seed, column):
     views, y, truth, count = discovery.halves(name, seed)
-    model = Discoverer(count if column == "given" else "auto", random_state=seed)
+    if column == "scaled":
+        rng = np.random.default_rng(seed)
+        views = [view * 10.0 ** rng.integers(4, size=view.shape[1]) for view in views]
+    model = Discoverer("auto" if column == "auto" else count, random_state=seed)
     return {column: clustering_accuracy(truth, model.fit_predict(views, y))}
 
 
@@ -84,6 +87,8 @@ def figures(where, seeds):
     for seed in range(seeds):
         for column in ("given", "auto"):
             yield from (on_table(name, seed, column) for name in TABLES if column[0] in where)
+        if "s" in where:
+            yield on_table("uci-digit", seed, "scaled")
         yield from (discovery_pools.mixed(name, seed) for name in POOLS if "m" in where)
     for seed in range(5 * seeds):
         yield from (discovery_pools.rare(name, seed) for name in RARE if "r" in where)

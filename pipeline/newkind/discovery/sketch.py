@@ -6,11 +6,11 @@ It steers what a person is asked. What is shipped is `IncrementalClassifier`, wh
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.special import softmax
 from sklearn.preprocessing import normalize
 
 from newkind.arrays import blocks, read_rows
+from newkind.discovery.grouping import group_means
 from newkind.numerics.device import CPU
 from newkind.numerics.pca import leading_components
 from newkind.numerics.scaling import common_scale
@@ -61,11 +61,11 @@ def fit_sketch(points: np.ndarray, codes: np.ndarray) -> Sketch:
     for _ in range(ROUNDS):
         similarities = rows @ _centres(rows, known, guessed, size).T
         guessed = np.where(known >= 0, known, similarities.argmax(axis=1))
-        residuals = x - _means(x, guessed, size)[guessed]
-        sphere = fit_whitener(sample_of(residuals, SAMPLE), SHRINKAGE, CPU)
-        rows = normalize(sphere.whiten(x, CPU))
+        residuals = x - group_means(x, guessed, size)[guessed]
+        whitener = fit_whitener(sample_of(residuals, SAMPLE), SHRINKAGE, CPU)
+        rows = normalize(whitener.whiten(x, CPU))
     means = _centres(rows, known, guessed, size)
-    rows = normalize(sphere.whiten(points, CPU), copy=False)
+    rows = normalize(whitener.whiten(points, CPU), copy=False)
     return Sketch(rows, rows @ means.T, np.bincount(codes[labelled]))
 
 
@@ -90,10 +90,4 @@ def _on_sphere(x: np.ndarray) -> np.ndarray:
 
 def _centres(rows: np.ndarray, known: np.ndarray, guessed: np.ndarray, size: int) -> np.ndarray:
     """A class's labels weigh as much as all its guesses, which may be of a class not yet named."""
-    return normalize(_means(rows, known, size) + _means(rows, guessed, size))
-
-
-def _means(x: np.ndarray, codes: np.ndarray, size: int) -> np.ndarray:
-    rows = np.flatnonzero(codes >= 0)
-    shares = 1 / np.bincount(codes[rows]).astype(np.float32)[codes[rows]]
-    return sparse.csr_array((shares, (codes[rows], rows)), (size, len(x))) @ x
+    return normalize(group_means(rows, known, size) + group_means(rows, guessed, size))

@@ -27,7 +27,7 @@ from newkind.numerics.neighbours import nearest_neighbours
 # The graphs are built on samples of these sizes, which keeps time and memory linear in the rows.
 LABELLED_SAMPLE = 8_000
 POOL_SAMPLE = 12_000
-FINER_SCALES = 4  # screening starts below the classes' size, since a new class may be smaller
+FINER_SCALES = 3  # screening starts below the classes' size, since a new class may be smaller
 AGREED = 0.8  # the adjusted Rand index above which two partitions count as the same
 
 

@@ -1,7 +1,6 @@
-"""Clusters when their number is given: k-means on a diffusion map of the neighbour graphs."""
+"""A given number of clusters: k-means on a diffusion map of the neighbour graphs."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,10 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 
 from newkind.discovery.adaptive.graph import NEIGHBOURS, affinities
-from newkind.discovery.grouping import group_means
-from newkind.numerics.louvain import membership
 
-RUNS = 15
+RUNS = 20  # of k-means, of which the best is kept
 EIGENVECTORS = 5  # for each cluster
 
 
@@ -39,22 +36,9 @@ def diffusion_map(graph: sparse.csr_array, size: int, rng: np.random.Generator) 
     return normalize(vectors * (values - values[0] + 1e-6))
 
 
-def kmeans(points: np.ndarray, count: int, init: Any, rng: np.random.Generator) -> KMeans:
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # repeated rows
-        return KMeans(count, init=init, n_init=1, random_state=rng.integers(2**31)).fit(points)
-
-
-def consensus_kmeans(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """What the best third of many k-means runs agree on, which varies less than the best one."""
-    runs = [kmeans(points, count, "k-means++", rng) for _ in range(RUNS)]
-    runs = sorted(runs, key=lambda run: run.inertia_)[: RUNS // 3]
-    votes = sparse.vstack([membership(run.labels_, count) for run in runs]).T.toarray()
-    agreed = [kmeans(votes, count, group_means(votes, run.labels_, count), rng) for run in runs]
-    return min(agreed, key=lambda run: run.inertia_).labels_
-
-
 def spectral_clusters(points: np.ndarray, edges: np.ndarray, count: int, seed: int) -> np.ndarray:
     """`count` clusters of `points`, whose views meet at the columns `edges`."""
     rng = np.random.default_rng(seed)
     mapped = diffusion_map(fused_graph(points, edges, count), EIGENVECTORS * count + 4, rng)
-    return consensus_kmeans(mapped, count, rng)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # repeated rows
+        return KMeans(count, n_init=RUNS, random_state=seed).fit_predict(mapped)
