@@ -13,6 +13,7 @@ from unittest.mock import patch
 
 import discovery
 import discovery_pools
+import numpy as np
 import pandas as pd
 from joblib import hash as digest
 from sklearn.preprocessing import normalize
@@ -54,7 +55,7 @@ WITHOUT = {
     "lead of one class": (screening, "LEAD", 9, "mur"),
     "all-novel pools": (screening, "MANY_OLD", 0, "a"),
     "each view's graph": (spectral, "fused_graph", lambda x, _, k: fused_graph(x, [], k), "g"),
-    "merged communities": (algorithm, "AGREED", 2, "g"),
+    "merged communities": (algorithm, "AGREED", -1, "g"),
 }
 
 

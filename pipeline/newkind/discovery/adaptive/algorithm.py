@@ -28,7 +28,7 @@ from newkind.numerics.neighbours import nearest_neighbours
 LABELLED_SAMPLE = 8_000
 POOL_SAMPLE = 12_000
 FINER_SCALES = 3  # screening starts below the classes' size, since a new class may be smaller
-AGREED = 0.8  # the adjusted Rand index above which two partitions count as the same
+AGREED = 0.8  # below this adjusted Rand index, one partition cuts across another
 
 
 def discover(views: dict[str, Any], rows: RowFacts, count: int | None, seed: int) -> Grouping:
@@ -130,7 +130,9 @@ def _counted(
         finer = [groups for groups in partitions[: scales[-1] + 1] if groups.max() >= count]
         if finer and graph.adjusted_rand(spectral, communities) < AGREED:
             merged = merge_alike(points, finer[-1], count=count)
-            if graph.adjusted_rand(merged, communities) > AGREED:
+            if (
+                graph.adjusted_rand(merged, communities) > 1 - 2 * len(points) ** -0.5
+            ):  # but for chance
                 return merged
     return spectral
 
