@@ -3,8 +3,8 @@
     python benchmarks/waits.py [--baseline FOLDER]
 
 FOLDER holds another version's package, such as the `pipeline` folder of release 0.1.0. It is timed
-in the same run, and each row ends with the ratio. The first `dvc repro` uses your embedding cache,
-so it is long only if the digits have not been embedded yet.
+in the same run, and a row ends with the ratio if both embedded as much. The first `dvc repro` uses
+your embedding cache, so it is long only if the digits have not been embedded yet.
 """
 
 import argparse
@@ -50,11 +50,14 @@ def waits(**variables):
         yield "dvc repro with 18 more images (1%)", run("dvc", "repro")
 
 
+def embedded(wait):
+    return sum(map(int, re.findall(r"(\d+) newly embedded", wait.output)))
+
+
 def described(wait):
-    embedded = sum(map(int, re.findall(r"(\d+) newly embedded", wait.output)))
     return (
         f"{wait.seconds:.1f} s, {wait.cpu:.1f} CPU s (of which the first process "
-        f"{wait.first_cpu:.1f}), {wait.memory:.2f} GB, {embedded} vectors embedded"
+        f"{wait.first_cpu:.1f}), {wait.memory:.2f} GB, {embedded(wait)} vectors embedded"
     )
 
 
@@ -67,6 +70,6 @@ if __name__ == "__main__":
     before = dict(waits(PYTHONPATH=str(baseline.resolve()))) if baseline else {}
     for name, wait in waits():
         print(f"{name}: {described(wait)}", flush=True)
-        if old := before.get(name):
+        if (old := before.get(name)) and embedded(old) == embedded(wait):
             ratios = f"{wait.seconds / old.seconds:.2f}, or {wait.cpu / old.cpu:.2f} by CPU time"
             print(f"  baseline: {described(old)}\n  ratio: {ratios}")
