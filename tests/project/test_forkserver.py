@@ -13,7 +13,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the server need
 
 STAGE = """
 import os, signal, sys, time
-from newkind.stages.forkserver import continue_in_worker
+from newkind.stages.forkserver import allow_quick_exit, continue_in_worker
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits none
 continue_in_worker(["costly"])
 import costly
@@ -68,6 +68,12 @@ def test_stages_share_their_imports_and_keep_their_own_streams_and_exit_codes(st
     alone, pid, importer = start(NEWKIND_FORK="0")
     alone.communicate()
     assert pid == importer == alone.pid
+
+
+def test_a_quick_exit_loses_no_output_and_no_exit_handler(start):
+    code = "import atexit; atexit.register(print, 'last'); print('first'); allow_quick_exit()"
+    client, _, _ = start(f"input(); {code}", PYTHONUNBUFFERED="")
+    assert (client.communicate("\n")[0], client.returncode) == ("first\nlast\n", 0)
 
 
 def test_a_worker_and_its_client_end_together(start):

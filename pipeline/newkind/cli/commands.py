@@ -101,7 +101,10 @@ def stage(name: str, keys: Annotated[list[str] | None, Argument()] = None) -> No
     """Run one stage of dvc.yaml."""
     from newkind.params.file import load_params
     from newkind.project.root import require_upgraded
+    from newkind.stages.forkserver import allow_quick_exit
 
     require_upgraded()
     params = load_params()
     import_module(f"newkind.stages.{name}").run(params, *keys or [])
+    if not (params.learn.plugin_module or params.discover.plugin_module):
+        allow_quick_exit()

@@ -8,6 +8,7 @@ the server forks, and exits as the worker does. The server ends with DVC.
 This needs Linux. Elsewhere, outside DVC, and with NEWKIND_FORK=0, a stage runs where it started.
 """
 
+import atexit
 import gc
 import hashlib
 import json
@@ -25,6 +26,8 @@ from pathlib import Path
 
 STREAMS = [0, 1, 2]  # standard input, output and error
 IDLE_SECONDS = 60  # after which a server ends even so, as DVC's Python API may stay for days
+
+_files_are_closed = threading.Event()
 
 
 def continue_in_worker(modules: list[str]) -> None:
@@ -49,6 +52,20 @@ def continue_in_worker(modules: list[str]) -> None:
             listener.close()
         _hand_over(_address(dvc), modules)
     _preload(modules)
+
+
+def allow_quick_exit() -> None:
+    """Say that the stage has succeeded and left no file open, so that a worker may just stop.
+
+    Python would otherwise free each of the libraries' objects, which takes a tenth of a second.
+    """
+    _files_are_closed.set()
+
+
+def _exit_quickly() -> None:
+    if _files_are_closed.is_set():
+        sys.stdout.flush()
+        os._exit(0)
 
 
 def _new_socket() -> socket.socket:
@@ -87,6 +104,7 @@ def _hand_over(address: str, modules: list[str]) -> None:
 
 def _serve(listener: socket.socket, dvc: int) -> None:
     """Be the server. Only its workers return from here, each with its client's streams."""
+    atexit.register(_exit_quickly)  # before any library's handler, so that it runs after them
     on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
         nowhere = os.open(os.devnull, os.O_RDWR)
