@@ -9,8 +9,13 @@ backbones: # a catalogue; unused entries cost nothing
   clip-rn50x4: {library: open_clip, model: RN50x4-quickgelu, weights: openai}
   laion-vit-b32: {library: open_clip, model: ViT-B-32, weights: laion2b_s34b_b79k}
   resnet18: {library: timm, model: resnet18.tv_in1k}
+  resnet18-inner: {library: timm, model: resnet18.tv_in1k, layers: [2, 3], grid: 2}
   resnet50: {library: timm, model: resnet50.a1_in1k}
   dinov2-small: {library: timm, model: vit_small_patch14_dinov2.lvd142m, size: 224}
+
+frame: # what the backbones see of each image
+  whole: false # each model's own central crop, as in the papers; true squeezes all of it to a square
+  trim: {} # shares to cut off first, such as {bottom: 0.08}
 
 datasets: [digits] # built-in datasets to write under data/datasets
 

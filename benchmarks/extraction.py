@@ -26,7 +26,7 @@ from newkind.backbones import Embedder, Request
 from newkind.datasets.readers.folders import find_images
 from newkind.params.extraction import Backbone, Extraction
 from newkind.storage.features import write_features
-from newkind.storage.images import inspect_image
+from newkind.storage.images import identify_image
 
 BACKBONES = {
     "clip-vit-b32": Backbone(library="open_clip", model="ViT-B-32-quickgelu", weights="openai"),
@@ -76,7 +76,7 @@ def plain_loop(backbone, paths, out):
 
 def our_loop(backbone, paths, out):
     embedder = Embedder(backbone, Extraction(device="cpu"))
-    requests = [Request(inspect_image(path), path) for path in paths]
+    requests = [Request(identify_image(path)[0], path) for path in paths]
     list(embedder.embed([requests[0]._replace(crop=1)]))
     start = time.perf_counter()
     write_features(
@@ -148,7 +148,7 @@ def speed(photos, folder, count):
 def accuracy(photos):
     from newkind import IncrementalClassifier
 
-    requests = [Request(inspect_image(path), path) for path in photos]
+    requests = [Request(identify_image(path)[0], path) for path in photos]
     labels = np.array([path.parent.name for path in photos])
     train = np.array([path.parts[-3] == "train" for path in photos])
     vectors = {}

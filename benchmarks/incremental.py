@@ -98,7 +98,8 @@ def sessions_of(name, case, seed):
 
 @cache
 def name_features(name, kind):
-    from newkind.backbones import Embedder, embed_names
+    from newkind.backbones import Embedder
+    from newkind.backbones.text import embed_names
     from newkind.params.extraction import Backbone, Extraction
 
     clip = Backbone(library="open_clip", model="ViT-B-32-quickgelu", weights="openai")

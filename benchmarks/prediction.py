@@ -26,8 +26,9 @@ from PIL import Image
 
 import newkind
 from newkind.backbones import Embedder, Request
+from newkind.backbones.embedder import worker_for
 from newkind.params.extraction import Backbone, Extraction
-from newkind.storage.images import inspect_image
+from newkind.storage.images import identify_image
 
 NEWKIND = [sys.executable, "-c", "from newkind.cli import main; main()"]
 MANUAL = Path(__file__).parent.parent / "docs/deploying.md"
@@ -38,7 +39,7 @@ def learn(photos, file, backbones=BACKBONES, method="adaptive", shots=10):
     train = [path for path in photos if path.parts[-3] == "train"]
     by_class = ([path for path in train if path.parent.name == name] for name in classes)
     train = [path for n, own in enumerate(by_class) if n % 3 != 2 for path in own[:shots]]
-    requests = [Request(inspect_image(path), path) for path in train]
+    requests = [Request(identify_image(path)[0], path) for path in train]
     embedders = {view: Embedder(b, Extraction(device="cpu")) for view, b in backbones.items()}
     views = {view: np.concatenate(list(e.embed(requests))) for view, e in embedders.items()}
     model = newkind.IncrementalClassifier(method=method)
@@ -75,17 +76,15 @@ def our_latency(snapshot, photos):
 
 
 def folder_rates(snapshot, photos):
-    """Images a second: predicting, and the pipeline's own embedding of one view after the other."""
+    """Images a second: predicting, and the pipeline's own embedding."""
     from newkind.backbones.engines.local import run_locally
 
     predictor = newkind.load(snapshot, device="cpu")
-    workers = [
-        Embedder(backbone, Extraction(device="cpu")).worker for backbone in BACKBONES.values()
-    ]
-    requests = [Request(inspect_image(path), path) for path in photos]
+    worker = worker_for(Embedder(entry, Extraction(device="cpu")) for entry in BACKBONES.values())
+    requests = [Request(identify_image(path)[0], path) for path in photos]
 
     def embed():
-        return [list(run_locally(worker, requests, None)) for worker in workers]
+        return list(run_locally(worker, requests, None))
 
     times = [(seconds(predictor.predict, photos), seconds(embed)) for _ in range(2)]
     return len(photos) / np.min(times, axis=0)

@@ -29,7 +29,7 @@ from newkind.project.editing.sessions import add_session, remove_session
 from newkind.project.labelling.collection import embedded, load_collection
 from newkind.project.setup.template import init_project
 from newkind.storage import layout
-from newkind.storage.images import inspect_image
+from newkind.storage.images import identify_image
 
 PAGE = 28  # tiles in view in a window of 1360 x 820
 MISFITS = 1  # with more on a page, the person splits the cluster, or leaves it to Label next
@@ -130,7 +130,7 @@ def one_pile(folder, typed, budgets, rng):
     Path("pile").mkdir()
     for number, file in enumerate(files):
         shutil.copy(file, f"pile/{number}{file.suffix}")
-    truth = {inspect_image(file): file.parent.name for file in files}
+    truth = {identify_image(file)[0]: file.parent.name for file in files}
     add_session("pile", Path("pile"), classes=[] if typed else sorted(set(truth.values())))
     run_to_clusters()
 
@@ -147,7 +147,7 @@ def one_pile(folder, typed, budgets, rng):
     params = load_params()
     pile = load_collection(params, embedded(params, current_ledger()))
     tests = sorted(folder.glob("test/*/*"))
-    requests = [Request(inspect_image(file), file, 0) for file in tests]
+    requests = [Request(identify_image(file)[0], file, 0) for file in tests]
     views = {
         view: np.vstack(list(Embedder(params.backbone(view), params.extract).embed(requests)))
         for view in params.views

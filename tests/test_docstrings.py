@@ -20,13 +20,7 @@ def modules(pattern, text):
     return [name.removesuffix(".__init__") for name in names]
 
 
-EXPORTING = [
-    "newkind.discovery",
-    "newkind.evaluation",
-    "newkind.inference",
-    "newkind.learning",
-    "newkind.report",
-]
+EXPORTING = [name for name in modules("__init__.py", b"__all__") if name.count(".") == 1]
 
 
 def is_ours(thing):

@@ -7,7 +7,7 @@ from sklearn.datasets import load_sample_images
 
 from newkind.backbones import Embedder, Request
 from newkind.params.extraction import Backbone, Extraction
-from newkind.storage.images import inspect_image
+from newkind.storage.images import identify_image
 
 
 @pytest.fixture(scope="session")
@@ -38,7 +38,7 @@ def photos(tmp_path):
     for number, path in enumerate(paths):
         pixels = load_sample_images().images[number % 2]
         Image.fromarray(pixels[20 * number :, : 640 - 50 * number]).save(path)
-    return [Request(inspect_image(path), path) for path in paths]
+    return [Request(identify_image(path)[0], path) for path in paths]
 
 
 @pytest.fixture

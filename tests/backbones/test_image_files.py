@@ -2,17 +2,18 @@ import hashlib
 import io
 import struct
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 from sklearn.datasets import load_sample_image
 
 from newkind.errors import NewkindError
-from newkind.storage.images import SUFFIXES, identify_image, inspect_image, open_image
+from newkind.storage.images import SUFFIXES, identify_image, open_image
 
 PHOTO = Image.fromarray(load_sample_image("flower.jpg")).resize((96, 64))
 FORMATS = ["JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF"]
@@ -34,7 +35,7 @@ def test_each_format_gives_the_picture(format, tmp_path):
     data = encoded(PHOTO, format)
     assert difference(open_image(data), PHOTO) < 8
     (tmp_path / "no suffix").write_bytes(data)
-    assert inspect_image(tmp_path / "no suffix") == hashlib.sha256(data).hexdigest()
+    assert identify_image(tmp_path / "no suffix")[0] == hashlib.sha256(data).hexdigest()
     assert f".{format.lower()}" in SUFFIXES
 
 
@@ -43,7 +44,7 @@ def test_a_truncated_file_is_refused(format, tmp_path):
     data = encoded(PHOTO, format)
     (tmp_path / "cut").write_bytes(data[: len(data) * 3 // 4])
     with pytest.raises(NewkindError, match=r"truncated or damaged|not an image"):
-        inspect_image(tmp_path / "cut")
+        identify_image(tmp_path / "cut")
 
 
 @pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF"])
@@ -111,7 +112,7 @@ def test_tagging_changes_the_file_but_not_the_picture(format, tmp_path):
     for number, data in enumerate([*files, encoded(PHOTO.rotate(1), format)]):
         (tmp_path / str(number)).write_bytes(data)
     digests, pictures = zip(*(identify_image(tmp_path / name) for name in "012"), strict=True)
-    assert digests[0] == inspect_image(tmp_path / "0") != digests[1]
+    assert digests[0] == identify_image(tmp_path / "0")[0] != digests[1]
     assert pictures[0] == pictures[1] != pictures[2]
 
 
@@ -124,9 +125,9 @@ def test_files_that_are_no_images_say_why(tmp_path):
     for content, reason in [(b"", "empty"), (b"<html>404</html>", "not an image")]:
         (tmp_path / "a.jpg").write_bytes(content)
         with pytest.raises(NewkindError, match=reason):
-            inspect_image(tmp_path / "a.jpg")
+            identify_image(tmp_path / "a.jpg")
     with pytest.raises(NewkindError, match="cannot be read"):
-        inspect_image(tmp_path / "absent.jpg")
+        identify_image(tmp_path / "absent.jpg")
 
 
 def test_too_many_pixels_are_refused_from_the_header():
@@ -164,3 +165,21 @@ def test_published_unusual_files(real_data):
     for name, image in images.items():
         assert image.mode == "RGB" and np.asarray(image).std() > 10, name
     assert difference(images["Landscape_6.jpg"], images["Landscape_1.jpg"]) < 8
+
+
+@settings(max_examples=300)
+@given(st.integers(0, 10**6), st.sampled_from([{}, {"progressive": 1}, {"restart_marker_rows": 1}]))
+def test_a_damaged_jpeg_is_listed_exactly_if_it_decodes(tmp_path_factory, seed, options):
+    rng, file = np.random.default_rng(seed), io.BytesIO()
+    Image.fromarray(rng.integers(0, 256, (40, 56, 3), np.uint8)).save(file, "JPEG", **options)
+    data = bytearray(file.getvalue())
+    start, length = rng.integers(2, len(data)), rng.integers(1, 200)
+    data[start : start + length] = [rng.bytes(length), b"", bytes(length), b"\xff"][seed % 4]
+    path = tmp_path_factory.getbasetemp() / "damaged.jpg"
+    path.write_bytes(data[: None if seed % 5 else -rng.integers(1, 40)])
+
+    def works(read, *arguments):
+        with suppress(NewkindError):
+            return read(*arguments) is not None
+
+    assert works(identify_image, path) == works(open_image, path.read_bytes())

@@ -8,12 +8,14 @@ import torch
 from PIL import Image
 from pydantic import ValidationError
 
-from newkind.backbones import Embedder, Request, embed_names, expected_rate
+from newkind.backbones import Embedder, Request
+from newkind.backbones.estimate import expected_rate
 from newkind.backbones.loading.libraries import find_files, load_model
 from newkind.backbones.onnx.candidates import cosines
+from newkind.backbones.text import embed_names
 from newkind.errors import NewkindError
 from newkind.params.extraction import Backbone, Extraction
-from newkind.storage.images import inspect_image
+from newkind.storage.images import identify_image
 
 EXACT = Extraction(precision="exact", device="cpu")
 ON_THE_HUB = Backbone(library="timm", model="hf-hub:timm/resnet18.tv_in1k")
@@ -42,7 +44,7 @@ def test_clip_vectors_match_the_published_features(backbones, real_data, embed, 
         rows = {path: row for row, path in enumerate(file["path"].asstr()[()])}
         view = file["views/clip-vit-b32"]
         published = np.array([view[rows["/".join(path.parts[-3:])]] for path in paths], np.float32)
-    requests = [Request(inspect_image(path), path) for path in paths]
+    requests = [Request(identify_image(path)[0], path) for path in paths]
     assert cosines(embed(backbones["clip"], requests, precision="exact"), published).min() > 0.999
 
 

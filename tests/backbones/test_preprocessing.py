@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from newkind.backbones.preprocessing import Preprocessing, random_box
+from newkind.params.extraction import Backbone
 
 SIDES = st.tuples(st.integers(1, 400), st.integers(1, 400))
 
@@ -44,3 +45,36 @@ def test_padding_keeps_a_subject_at_the_edge():
     assert recipe("crop").pixels(image).max() == 0
     padded = recipe("pad").pixels(image)
     assert padded[16, 0].tolist() == [255, 0, 0] and padded[0, 0].tolist() == [9, 9, 9]
+
+
+def framed(**entry):
+    return recipe().framed(Backbone(library="timm", model="any", **entry))
+
+
+def test_the_whole_frame_keeps_a_subject_at_the_edge():
+    image = Image.new("RGB", (300, 100))
+    image.paste("red", (0, 0, 40, 100))
+    assert (framed(whole=True).pixels(image)[:, 0] == [255, 0, 0]).all()
+    assert framed(whole=True, pad=True).fit == "pad"
+
+
+@given(SIDES, st.sampled_from(["top", "bottom", "left", "right"]), st.integers(0, 3))
+def test_nothing_of_a_trimmed_side_is_seen(size, side, crop):
+    image, (width, height) = Image.new("RGB", size), size
+    boxes = {
+        "top": (0, 0, width, height // 4),
+        "bottom": (0, height - height // 4, width, height),
+        "left": (0, 0, width // 4, height),
+        "right": (width - width // 4, 0, width, height),
+    }
+    image.paste("white", boxes[side])
+    assert framed(whole=True, trim={side: 0.25}).pixels(image, "a", crop).max() == 0
+
+
+def test_records_without_the_newer_settings_are_those_of_the_first_release():
+    assert set(recipe().model_dump()) == {
+        *("size", "resize", "fit", "fill", "interpolation", "mean", "std")
+    }
+    assert set(Backbone(library="timm", model="any").model_dump()) == {
+        *("library", "model", "weights", "revision", "size", "pad")
+    }

@@ -7,8 +7,10 @@ from sklearn.datasets import load_digits
 
 import newkind
 from newkind.backbones import Embedder, Request
-from newkind.params.extraction import Backbone, Extraction
-from newkind.storage.images import inspect_image
+from newkind.params.extraction import Backbone, Extraction, Frame
+from newkind.params.file import load_params
+from newkind.project.setup.template import TEMPLATE
+from newkind.storage.images import identify_image
 
 CLASSES = {0: "../zero", 1: "=1+1", 2: "zwei é"}
 SMALL_RESNET = Backbone(library="timm", model="resnet18.tv_in1k", size=64)
@@ -31,7 +33,7 @@ def scans(tmp_path_factory):
 def learn(scans, tmp_path_factory):
     """Writes a snapshot as the `learn` stage does."""
     paths = sorted(scans.glob("train/*/*.png"))
-    requests = [Request(inspect_image(path), path) for path in paths]
+    requests = [Request(identify_image(path)[0], path) for path in paths]
 
     def learn(backbones=None, precision="fast", **params):
         extraction = Extraction(device="cpu", precision=precision)
@@ -49,9 +51,10 @@ def learn(scans, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def snapshot(learn):
-    """With the two default backbones."""
-    clip = Backbone(library="open_clip", model="ViT-B-32-quickgelu", weights="openai")
-    return learn({"clip": clip, "resnet": Backbone(library="timm", model="resnet18.tv_in1k")})
+    """With a new project's views, and a banner's worth of trimming."""
+    params = load_params(TEMPLATE / "params.yaml")
+    params = params.model_copy(update={"frame": Frame(whole=True, trim={"bottom": 0.13})})
+    return learn({view: params.backbone(view) for view in params.views})
 
 
 @pytest.fixture(scope="session")

@@ -82,12 +82,13 @@ def test_the_graph_computes_what_the_classifier_does(method, classes, shots, poo
     st.sampled_from(["bicubic", "bilinear"]),
     st.sampled_from([(32, 32), (37, 37), (48, 36)]),
     st.tuples(st.integers(1, 400), st.integers(1, 400)) | st.just((9000, 2)),
+    st.sampled_from([{}, {"bottom": 0.07, "left": 0.29}, {"top": 0.4, "right": 0.1}]),
 )
-def test_the_graph_resizes_as_pillow_does(fit, interpolation, resize, size):
+def test_the_graph_resizes_as_pillow_does(fit, interpolation, resize, size, trim):
     colours = {"fill": (9, 99, 199), "mean": (0, 0, 0), "std": (1, 1, 1)}
     kept = resize if fit == "pad" else (32, 30)
     recipe = Preprocessing(
-        size=kept, resize=resize, fit=fit, interpolation=interpolation, **colours
+        size=kept, resize=resize, fit=fit, interpolation=interpolation, trim=trim, **colours
     )
     graph, image = Graph(), PHOTO.resize(size)
     graph.name(resized(graph, "image", recipe), "pixels")
@@ -96,7 +97,8 @@ def test_the_graph_resizes_as_pillow_does(fit, interpolation, resize, size):
     )
     ((pixels,),) = session_of(graph.model("test", *ends)).run(None, {"image": np.asarray(image)})
     error = np.abs(pixels.astype(int) - recipe.pixels(image))
-    assert error.max() == 0 or (size[0] != size[1] and error.mean() < 0.5)  # down, then across
+    is_square = size[0] == size[1] and not trim
+    assert error.max() == 0 or (not is_square and error.mean() < 0.5)  # down, then across
 
 
 def bare_python(folder):

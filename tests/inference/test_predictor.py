@@ -16,7 +16,7 @@ import newkind
 from newkind.backbones import Embedder, Request
 from newkind.errors import NewkindError
 from newkind.params.extraction import Backbone, Extraction
-from newkind.storage.images import inspect_image
+from newkind.storage.images import identify_image
 
 COLUMNS = ["path", "label", "best_guess", "confidence", "unknown", "unknown_score"]
 
@@ -40,7 +40,7 @@ def test_the_views_are_the_pipelines_alone_or_in_a_batch(predictor, scans, tmp_p
     together, alone = predictor.embed(paths), predictor.embed(paths[0])
     for view, record in predictor.classifier.metadata_["views"].items():
         embedder = Embedder.from_record(record, Extraction(device="cpu"))
-        expected = next(embedder.embed(Request(inspect_image(path), path) for path in paths))
+        expected = next(embedder.embed(Request(identify_image(path)[0], path) for path in paths))
         np.testing.assert_allclose(together[view], expected, atol=1e-5)
         np.testing.assert_allclose(alone[view], expected[:1], atol=1e-5)
 
@@ -130,7 +130,7 @@ def test_threads_share_one_predictor_and_nothing_is_cached(small, scans):
         for found, table in zip(pool.map(small.predict, jobs, [2] * 25), expected, strict=True):
             pd.testing.assert_frame_equal(found, table)
     record = small.classifier.metadata_["views"]["small"]
-    unseen = [Request(inspect_image(path), path) for path in scans.glob("new/*/*")]
+    unseen = [Request(identify_image(path)[0], path) for path in scans.glob("new/*/*")]
     assert Embedder.from_record(record, Extraction(device="cpu")).missing(unseen) == len(unseen)
 
 

@@ -14,7 +14,7 @@ def digits(once):
 
 @pytest.fixture(scope="session")
 def finished(once, digits, vector_cache):
-    """A project after `dvc repro`, with both default backbones. Tests only read it.
+    """A project after `dvc repro`, with one view of each default network. Tests only read it.
 
     The second session's pool also holds sixes and sevens, which nobody labels.
     """
@@ -35,6 +35,7 @@ def finish(project, digits):
     (project / "photos/base/train/=1+1/broken.png").touch()
     project.run("newkind", "add-session", "base", "photos/base")
     project.run("newkind", "add-session", "more", "photos/more")
+    project.set("views", ["clip-vit-b32", "resnet18"])
     project.set("index.crops", 1)
     project.set("discover.n_clusters", 2)
     project.repro()

@@ -82,7 +82,8 @@ def test_a_corrected_label_embeds_nothing_and_a_new_image_only_itself(project, d
     assert project.files("features") == features
 
     place(digits / "train/9", project / "photos/more/unlabelled", slice(100, 101))
-    assert project.repro("extract@more-resnet18")[1] == 1
+    assert project.repro("extract@more-resnet18")[1] == 2  # for both views, from one decoding
+    assert project.repro("extract@more-clip-vit-b32") == ({"extract@more-clip-vit-b32"}, 0)
 
 
 def test_two_cold_runs_give_identical_files(finished, tmp_path):

@@ -139,3 +139,9 @@ def test_no_dvc_is_allowed_that_is_older_than_the_one_tested():
     (dvc,) = (r.specifier for r in map(Requirement, listed) if r.name == "dvc")
     assert metadata.version("dvc") in dvc
     assert "3.67.1" not in dvc
+
+
+def test_another_frame_extracts_again(changed):
+    with editing_params() as document:
+        document["frame"]["trim"]["top"] = 0.1
+    assert changed() == {"study", *(f"extract/a/{view}" for view in load_params().views)}

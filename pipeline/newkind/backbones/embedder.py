@@ -1,6 +1,7 @@
 """Vectors for images: from the cache where it has them, from the network where it does not."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
@@ -10,11 +11,12 @@ import numpy as np
 from tqdm import tqdm
 
 from newkind.backbones.cache import VectorCache
-from newkind.backbones.engines.batches import Request, Worker, chunks
+from newkind.backbones.engines.batches import Pass, Request, Worker, chunks
 from newkind.backbones.engines.cluster import run_on_ray
-from newkind.backbones.engines.local import Results, run_locally
+from newkind.backbones.engines.local import EmbeddedBatches, run_locally
 from newkind.backbones.identity import Pinned, fingerprint
 from newkind.backbones.preparation import Preparation
+from newkind.backbones.preprocessing import Preprocessing
 from newkind.backbones.provenance import software
 from newkind.errors import NewkindError
 from newkind.params.extraction import Backbone, Extraction
@@ -24,7 +26,26 @@ _SAVED_TOGETHER = 32  # a killed run loses about this many vectors; each save wa
 
 
 class Embedder:
-    """One backbone. Nothing is loaded or downloaded until something needs it."""
+    """One view of images. Nothing is loaded or downloaded until something needs it.
+
+    Parameters
+    ----------
+    backbone : Backbone
+        The view's entry in the catalogue.
+    extraction : Extraction
+        The precision, device and engine.
+
+    Attributes
+    ----------
+    computed : int
+        How many of this view's vectors were computed so far, and not taken from the cache.
+
+    Examples
+    --------
+    >>> embedder = Embedder(Backbone(library="timm", model="resnet18.tv_in1k"), Extraction())
+    >>> embedder.dimensions
+    512
+    """
 
     def __init__(self, backbone: Backbone, extraction: Extraction) -> None:
         self.backbone, self.extraction = backbone, extraction
@@ -35,9 +56,20 @@ class Embedder:
     def from_record(
         cls, record: dict[str, Any], extraction: Extraction, root: Path = Path()
     ) -> Self:
-        """The backbone that made `record`, with the same weights and preprocessing.
+        """The backbone that made some vectors, with the same weights and preprocessing.
 
-        If those are local files, their paths start at the folder `root`.
+        Parameters
+        ----------
+        record : dict
+            The `record` of a feature file, or of a snapshot's view.
+        extraction : Extraction
+            How to run it now.
+        root : Path
+            The folder at which the paths of local weights start.
+
+        Examples
+        --------
+        >>> Embedder.from_record(FeatureFile(path).record, Extraction())  # doctest: +SKIP
         """
         pinned = Pinned.from_record(record)
         embedder = cls(pinned.backbone, extraction)
@@ -56,32 +88,69 @@ class Embedder:
         return {"backbone": pinned.description, "run": run}
 
     @property
-    def worker(self) -> Worker:
-        """The loaded network with its preprocessing, for vectors that are not to be cached."""
-        prepared = self._preparation
-        preprocessing = prepared.pinned.identity.preprocessing
-        return Worker(preprocessing, prepared.runner, prepared.plan.precision == "fast")
+    def preprocessing(self) -> Preprocessing:
+        return self._preparation.pinned.identity.preprocessing
 
     def onnx_model(self) -> bytes:
-        """An ONNX graph from `pixels`, (1, height, width, 3) bytes, to (1, dimensions) vectors."""
+        """An ONNX graph from `pixels`, (1, height, width, 3) bytes, to the network's outputs.
+
+        Examples
+        --------
+        >>> onnxruntime.InferenceSession(embedder.onnx_model())  # doctest: +SKIP
+        """
         return self._preparation.onnx_model()
 
     def check(self) -> None:
-        """Refuse an unknown model or an absent device, without downloading anything."""
+        """Refuse an unknown model or an absent device, without downloading anything.
+
+        Examples
+        --------
+        >>> Embedder(Backbone(library="timm", model="resnet81"), Extraction()).check()
+        ... # doctest: +ELLIPSIS
+        Traceback (most recent call last):
+        newkind.errors.NewkindError: timm has no model 'resnet81'...
+        """
         self._preparation.check()
 
     def missing(self, requests: Iterable[Request]) -> int:
-        """How many vectors `embed` would compute."""
+        """How many vectors `embed` would compute. No model is loaded.
+
+        Parameters
+        ----------
+        requests : iterable of Request
+
+        Examples
+        --------
+        >>> resnet = Backbone(library="timm", model="resnet34")
+        >>> Embedder(resnet, Extraction()).missing([Request("0" * 64, "fox.jpg")])
+        1
+        """
         keys = [request.key for request in requests]
         return len(self._cache.absent(keys) if self._preparation.is_cached() else set(keys))
 
-    def embed(self, requests: Iterable[Request]) -> Iterator[np.ndarray]:
-        """Yield float32 blocks of rows, in the order of `requests`."""
+    def embed(
+        self, requests: Iterable[Request], beside: Mapping["Embedder", Collection[str]] = {}
+    ) -> Iterator[np.ndarray]:
+        """Yield (rows, dimensions) float32 blocks, in the order of `requests`.
+
+        Parameters
+        ----------
+        requests : iterable of Request
+            The images. Only those whose vector is not in the cache are read.
+        beside : mapping
+            Other views, each with the keys of the requests that it will soon be asked for. An image
+            that has to be decoded is then embedded for them too, into the cache.
+
+        Examples
+        --------
+        >>> np.vstack(list(embedder.embed([Request(digest, "fox.jpg")]))).shape  # doctest: +SKIP
+        (1, 512)
+        """
         requests = list(requests)
         by_key = {request.key: request for request in requests}
         absent = self._cache.absent(list(by_key))
         awaited = set(absent)
-        with closing(self._compute([by_key[key] for key in absent])) as saved:
+        with closing(self._compute([by_key[key] for key in absent], beside)) as saved:
             for block in chunks(requests, _BLOCK_ROWS):
                 keys = [request.key for request in block]
                 while not awaited.isdisjoint(keys):
@@ -93,32 +162,49 @@ class Embedder:
         pinned, plan = self._preparation.pinned, self._preparation.plan
         return VectorCache(fingerprint(software(), pinned.description, plan.model_dump()))
 
-    def _compute(self, requests: Sequence[Request]) -> Generator[list[str], None, None]:
-        """Put the vectors in the cache, yielding their keys as they are saved."""
-        keys: list[str] = []
+    def _compute(
+        self, requests: Sequence[Request], beside: Mapping["Embedder", Collection[str]]
+    ) -> Generator[list[str], None, None]:
+        """Put the vectors in the caches, yielding their keys as they are saved."""
+        lacking = {
+            other: set(other._cache.absent(shared))
+            for other, wanted in beside.items()
+            if (shared := [request.key for request in requests if request.key in wanted])
+        }
+        jobs = defaultdict(list)
+        for request in requests:
+            others = [other for other, keys in lacking.items() if request.key in keys]
+            jobs[self, *others].append(request)
+        for embedders, job in jobs.items():
+            yield from self._compute_together(embedders, job)
+
+    def _compute_together(
+        self, embedders: Sequence["Embedder"], requests: Sequence[Request]
+    ) -> Generator[list[str], None, None]:
+        names = ", ".join(dict.fromkeys(embedder.backbone.model for embedder in embedders))
+        unsaved: list[Request] = []
         blocks = []
         with (
-            closing(self._start(requests)) as results,
-            tqdm(desc=self.backbone.model, total=len(requests), unit="image", delay=1) as bar,
+            closing(self._start(worker_for(embedders), requests)) as results,
+            tqdm(desc=names, total=len(requests), unit="image", delay=1) as bar,
         ):
-            for batch, vectors in results:
-                self._check_finite(batch, vectors)
-                keys += [request.key for request in batch]
-                blocks.append(vectors)
-                self.computed += len(batch)
+            for batch, views in results:
+                unsaved += batch
+                blocks.append(views)
                 bar.update(len(batch))
-                if len(keys) >= _SAVED_TOGETHER or batch[-1] is requests[-1]:
-                    self._cache.put(keys, np.concatenate(blocks))
-                    yield keys
-                    keys, blocks = [], []
+                if len(unsaved) >= _SAVED_TOGETHER or batch[-1] is requests[-1]:
+                    for embedder, *vectors in zip(embedders, *blocks, strict=True):
+                        embedder._save(unsaved, np.concatenate(vectors))
+                    yield [request.key for request in unsaved]
+                    unsaved, blocks = [], []
 
-    def _start(self, requests: Sequence[Request]) -> Results:
+    def _start(self, worker: Worker, requests: Sequence[Request]) -> EmbeddedBatches:
         workers = self.extraction.workers
         if self.extraction.engine == "ray":
-            return run_on_ray(self.worker, requests, workers, self._preparation.plan.device)
-        return run_locally(self.worker, requests, workers)
+            return run_on_ray(worker, requests, workers, self._preparation.plan.device)
+        return run_locally(worker, requests, workers)
 
-    def _check_finite(self, batch: Sequence[Request], vectors: np.ndarray) -> None:
+    def _save(self, batch: Sequence[Request], vectors: np.ndarray) -> None:
         finite = np.isfinite(vectors).all(axis=1)
         if not finite.all():
             raise NewkindError(
@@ -126,3 +212,25 @@ class Embedder:
                 f"{batch[int(finite.argmin())].path}. Set `extract.precision` to exact, "
                 "or check the weights."
             )
+        self._cache.put([request.key for request in batch], vectors)
+        self.computed += len(batch)
+
+
+def by_pass(embedders: Iterable[Embedder]) -> list[dict[int, Embedder]]:
+    """The views, with their places, in groups that one run of one network gives."""
+    groups = defaultdict[object, dict[int, Embedder]](dict)
+    for place, embedder in enumerate(embedders):
+        prepared = embedder._preparation
+        groups[prepared.pinned.network, embedder.preprocessing, prepared.plan][place] = embedder
+    return list(groups.values())
+
+
+def worker_for(embedders: Iterable[Embedder]) -> Worker:
+    """The loaded networks of some views. It gives their vectors in that order, and caches none."""
+    passes = []
+    for group in by_pass(embedders):
+        first = next(iter(group.values()))
+        runner, fast = first._preparation.runner, first._preparation.plan.precision == "fast"
+        views = {place: embedder.backbone for place, embedder in group.items()}
+        passes.append(Pass(first.preprocessing, runner, fast, views))
+    return Worker(passes)

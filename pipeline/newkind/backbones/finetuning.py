@@ -49,7 +49,7 @@ def finetune(
     def embed(rows: torch.Tensor, crop: int) -> torch.Tensor:
         with ThreadPoolExecutor() as pool:
             batch = list(pool.map(pixels, (images[r]._replace(crop=crop) for r in rows.tolist())))
-        return functional.normalize(network(torch.from_numpy(np.stack(batch)).to(device)))
+        return functional.normalize(network(torch.from_numpy(np.stack(batch)).to(device))[0])
 
     # The head starts at the class means: a random one would first undo the pretraining.
     batches = torch.arange(len(images)).split(BATCH)

@@ -41,6 +41,12 @@ class Pinned(Section):
         fields = self.identity.model_dump(mode="json", exclude={"entry": {"revision"}})
         return {**fields.pop("entry"), **fields}
 
+    @property
+    def network(self) -> str:
+        """A name for the network alone, which views of other layers or frames share."""
+        entry, recipe = self.identity.entry.network, self.identity.preprocessing.squeezed()
+        return fingerprint(entry.model_dump(), self.identity.sha256, recipe.model_dump())
+
 
 def fingerprint(*parts: object) -> str:
     """A short, stable name for JSON values."""

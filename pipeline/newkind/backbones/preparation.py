@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from newkind.backbones import cache
 from newkind.backbones.engines import cluster, devices
-from newkind.backbones.engines.batches import Runner, run_padded
+from newkind.backbones.engines.batches import Runner, run_in_batches
 from newkind.backbones.identity import Pinned, fingerprint
 from newkind.backbones.loading import weights
 from newkind.backbones.onnx.runner import OnnxRunner
@@ -74,7 +74,7 @@ class Preparation:
         from newkind.backbones.loading.network import load
 
         # The first download is kept through upgrades, though the hub's branch moves on.
-        commit_name = f"{fingerprint(self._backbone.model_dump())}.commit"
+        commit_name = f"{fingerprint(self._backbone.network.model_dump())}.commit"
         commit = (cache.read_entry(commit_name) or b"").decode() or self._backbone.revision
         self._loaded, pinned = load(self._backbone.model_copy(update={"revision": commit}))
         cache.write_entry(commit_name, (pinned.revision or "").encode())
@@ -92,6 +92,12 @@ class Preparation:
     @cached_property
     def runner(self) -> Runner:
         plan = self.plan
+        if self._extraction.precision == "fast" and plan.arithmetic == "fp32":
+            tqdm.write(
+                f"{self._backbone.model} runs in 32-bit arithmetic, which is several times slower: "
+                "no faster form of it gives vectors that are close enough on this machine.",
+                sys.stderr,
+            )
         if plan.runtime == "torch":
             from newkind.backbones.engines.torch_runner import TorchRunner
 
@@ -124,7 +130,7 @@ class Preparation:
         tqdm.write(f"Preparing {self._backbone.model} for this machine, once.", sys.stderr)
         network, preprocessing = self._network(), self.pinned.identity.preprocessing
         if device == "cuda":
-            run = cluster.run_on_a_gpu if self._on_cluster_gpus else run_padded
+            run = cluster.run_on_a_gpu if self._on_cluster_gpus else run_in_batches
             half = Plan(precision="fast", arithmetic="fp16", runtime="torch", device=device)
             return half if candidates.half_keeps_contract(network, preprocessing, run) else exact
         if not (fastest := candidates.fastest_on_cpu(network, preprocessing)):
@@ -151,7 +157,7 @@ class Preparation:
 
     @property
     def _onnx_name(self) -> str:
-        return f"{fingerprint(software(), self.pinned.description, processor())}.onnx"
+        return f"{fingerprint(software(), self.pinned.network, processor())}.onnx"
 
     @cached_property
     def _pin_name(self) -> str:
@@ -165,4 +171,4 @@ class Preparation:
         else:
             hardware = devices.gpu_name() if self._device == "cuda" else processor()
         precision = self._extraction.precision
-        return f"{fingerprint(software(), self.pinned.description, precision, hardware)}.plan"
+        return f"{fingerprint(software(), self.pinned.network, precision, hardware)}.plan"

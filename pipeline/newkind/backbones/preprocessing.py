@@ -8,12 +8,13 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from newkind.params.base import Section
+from newkind.params.extraction import Backbone, Trim, unrecorded
 
 CROP_AREA = (0.8, 1.0)
 
 
 class Preprocessing(Section):
-    """Scale the image to `resize`, then keep the central `size`. Both are (width, height)."""
+    """Trim the image, scale it to `resize`, and keep the central `size`, as (width, height)."""
 
     size: tuple[int, int]
     resize: tuple[int, int]
@@ -23,15 +24,35 @@ class Preprocessing(Section):
     interpolation: str
     mean: tuple[float, float, float]
     std: tuple[float, float, float]
+    trim: Trim = unrecorded(Trim())
+
+    def squeezed(self) -> "Preprocessing":
+        """The recipe that stretches all of any image to the network's input."""
+        whole = {"fit": "squash", "resize": self.size, "fill": (0, 0, 0), "trim": Trim()}
+        return self.model_copy(update=whole)
+
+    def framed(self, backbone: Backbone) -> "Preprocessing":
+        """A model's own recipe, changed as a catalogue entry asks."""
+        changes: dict[str, object] = {"trim": backbone.trim}
+        if backbone.pad:
+            changes |= {"fit": "pad", "resize": self.size, "fill": mean_colour(self.mean)}
+        return (self.squeezed() if backbone.whole else self).model_copy(update=changes)
 
     def pixels(self, image: Image.Image, digest: str = "", crop: int = 0) -> np.ndarray:
         """(height, width, 3) bytes: the plain image for crop 0, otherwise that seeded crop."""
+        image = self._trimmed(image)
         if crop == 0:
             return np.asarray(self._fitted(image))
         # Python promises that `random()` keeps its sequence for a seed in every version.
         draw = random.Random(f"{digest}/{crop}")
         part = self._fitted(image.crop(random_box(image.size, draw)))
         return np.asarray(ImageOps.mirror(part) if draw.random() < 0.5 else part)
+
+    def _trimmed(self, image: Image.Image) -> Image.Image:
+        (width, height), trim = image.size, self.trim
+        right, bottom = width - int(trim.right * width), height - int(trim.bottom * height)
+        box = (int(trim.left * width), int(trim.top * height), right, bottom)
+        return image if box == (0, 0, width, height) else image.crop(box)
 
     def _fitted(self, image: Image.Image) -> Image.Image:
         resample = Image.Resampling[self.interpolation.upper()]
@@ -57,6 +78,11 @@ class Preprocessing(Section):
         return max(to_width, to_height * width // height), max(
             to_height, to_width * height // width
         )
+
+
+def mean_colour(mean: tuple[float, float, float]) -> tuple[int, int, int]:
+    red, green, blue = (round(255 * value) for value in mean)
+    return red, green, blue
 
 
 def random_box(size: tuple[int, int], draw: random.Random) -> tuple[int, int, int, int]:

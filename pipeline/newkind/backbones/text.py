@@ -12,9 +12,15 @@ from newkind.backbones.provenance import software
 from newkind.errors import NewkindError
 
 
+def has_text(record: dict[str, Any]) -> bool:
+    """Whether words have vectors in the view that `record` describes."""
+    is_clip = record.get("backbone", {}).get("library") == "open_clip"
+    return is_clip and Pinned.from_record(record).backbone.has_text
+
+
 def embed_names(record: dict[str, Any], names: Sequence[str]) -> np.ndarray | None:
     """(n, d) vectors of "a photo of a {name}.", not normalised; None without a text tower."""
-    if record.get("backbone", {}).get("library") != "open_clip":
+    if not has_text(record):
         return None
     pinned = Pinned.from_record(record)
     prompts = [f"a photo of a {re.sub('[_-]', ' ', str(name))}." for name in names]

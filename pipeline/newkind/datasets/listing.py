@@ -105,6 +105,11 @@ def given_labels(session: Session) -> set[str]:
     return {row.get("label", "") for row in rows} - {""}
 
 
+def image_paths(session: Session) -> list[Path]:
+    """The files of a session of images, found without opening one."""
+    return [row["path"] for row in _images(session).rows]
+
+
 def listed_images(session: Session) -> list[dict]:
     """The rows of a `listed_only` session's label file, each with its `path` from the project."""
     rows = []

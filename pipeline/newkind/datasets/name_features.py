@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from newkind.backbones import embed_names
+from newkind.backbones.text import embed_names
 
 
 def name_features(

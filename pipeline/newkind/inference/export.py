@@ -10,14 +10,15 @@ import onnx
 from onnx import TensorProto, helper
 
 from newkind.backbones import Embedder
-from newkind.backbones.identity import Pinned
+from newkind.backbones.embedder import by_pass
+from newkind.backbones.inner import CELLS
 from newkind.backbones.onnx.graph import LARGEST_MODEL, Graph
 from newkind.errors import NewkindError
 from newkind.inference.arithmetic import add_classifier
 from newkind.inference.resizing import resized
 from newkind.inference.views import chosen_options, embedders
 from newkind.learning import IncrementalClassifier
-from newkind.params.extraction import FOLDER
+from newkind.params.extraction import FOLDER, Backbone
 from newkind.storage.atomic import replacing
 
 DESCRIPTION = (
@@ -51,14 +52,14 @@ def export_onnx(
             "with `newkind predict`."
         )
     backbones = embedders(classifier, chosen_options(device="cpu", precision=precision), folders)
-    graph, vectors, size = Graph(), {}, 0
-    for view, embedder in backbones.items():
+    graph, names, vectors, size = Graph(), list(backbones), dict.fromkeys(backbones, ""), 0
+    for group in by_pass(backbones.values()):
+        view, embedder = names[min(group)], group[min(group)]
         try:
-            recipe = Pinned.from_record(embedder.record).identity.preprocessing
-            pixels, network = resized(graph, "image", recipe), embedder.onnx_model()
+            pixels, network = resized(graph, "image", embedder.preprocessing), embedder.onnx_model()
             if (size := size + len(network)) >= LARGEST_MODEL:
                 raise ValueError("the backbones pass the 2 GB that one ONNX file can hold")
-            vectors[view] = graph.include(network, pixels)
+            outputs = graph.include(network, pixels)
         except (NewkindError, MemoryError):
             raise
         except Exception as error:  # PyTorch's exporter and ONNX Runtime have many types.
@@ -67,6 +68,7 @@ def export_onnx(
                 f"The backbone {view!r} ({embedder.backbone.model}) cannot be exported: {cause}. "
                 "Learn with another under `views`, or predict with newkind.load."
             ) from error
+        vectors |= {names[n]: _view(graph, outputs, one.backbone) for n, one in group.items()}
 
     inputs = [helper.make_tensor_value_info("image", TensorProto.UINT8, ["height", "width", 3])]
     model = graph.model("classifier", inputs, add_classifier(graph, classifier, vectors))
@@ -76,6 +78,15 @@ def export_onnx(
     helper.set_model_props(model, {key: json.dumps(value) for key, value in metadata.items()})
     with replacing(out) as scratch:
         onnx.save(model, scratch, format="protobuf")
+
+
+def _view(graph: Graph, outputs: list[str], backbone: Backbone) -> str:
+    """`newkind.backbones.inner.view_of` as ONNX operators."""
+    if not backbone.layers:
+        return outputs[0]
+    cells = list(range(*CELLS[backbone.grid]))
+    layers = (graph("Gather", outputs[n], cells, axis=1) for n in backbone.layers)
+    return graph("Concat", *(graph("Flatten", layer) for layer in layers), axis=1)
 
 
 def _metadata(classifier: IncrementalClassifier, backbones: dict[str, Embedder]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from onnx import TensorProto
 
 from newkind.backbones.onnx.graph import Graph
 from newkind.backbones.preprocessing import Preprocessing
+from newkind.params.extraction import Trim
 
 # Each filter, as a polynomial in the distance for distances below 1, below 2, and so on.
 _FILTERS: dict[str, list[tuple[float, ...]]] = {
@@ -23,6 +24,7 @@ def resized(graph: Graph, image: str, recipe: Preprocessing) -> str:
     """(height, width, 3) bytes of any size to the (1, height, width, 3) that a network takes."""
     if recipe.interpolation not in _FILTERS:
         raise ValueError(f"{recipe.interpolation} resampling has no ONNX form")
+    image = _trimmed(graph, image, recipe.trim)
     size = _double(graph, graph("Gather", graph("Shape", image), [1, 0]))  # (width, height)
     scaled, kept = _scaled_size(graph, size, recipe), _double(graph, recipe.size)
     margin = graph("Round", graph("Mul", graph("Sub", scaled, kept), _double(graph, 0.5)))
@@ -45,6 +47,17 @@ def resized(graph: Graph, image: str, recipe: Preprocessing) -> str:
         )
         x = graph("Concat", *planes, axis=0)
     return graph("Reshape", graph("Transpose", x, perm=[1, 2, 0]), [1, *recipe.size[::-1], 3])
+
+
+def _trimmed(graph: Graph, image: str, trim: Trim) -> str:
+    if trim == Trim():
+        return image
+    sides = graph("Shape", image, end=2)
+    before, after = (
+        _integer(graph, graph("Mul", _double(graph, sides), graph.exact(shares)))
+        for shares in ([trim.top, trim.left], [trim.bottom, trim.right])
+    )
+    return graph("Slice", image, before, graph("Sub", sides, after))
 
 
 def _scaled_size(graph: Graph, size: str, recipe: Preprocessing) -> str:

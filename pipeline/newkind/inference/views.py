@@ -1,6 +1,6 @@
 """The backbones that a snapshot was learnt with, run side by side and without a cache."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from newkind.backbones import Embedder
+from newkind.backbones.embedder import worker_for
 from newkind.backbones.engines.local import on_threads
 from newkind.errors import NewkindError
 from newkind.inference.sources import Source
@@ -65,37 +66,28 @@ class Views:
 
     def __init__(self, backbones: dict[str, Embedder], workers: int | None) -> None:
         self.dimensions = {view: embedder.dimensions for view, embedder in backbones.items()}
-        self._networks = [embedder.worker for embedder in backbones.values()]
-        self._batch_size = max(network.runner.batch_size for network in self._networks)
+        self._worker = worker_for(backbones.values())
         self._workers = workers
 
     def embed(self, sources: Iterator[Source]) -> Iterator[Embedded]:
         """A result for each image, in order. Only a few batches are in memory at a time."""
-        batches = iter(lambda: list(islice(sources, self._batch_size)), [])
+        batches = iter(lambda: list(islice(sources, self._worker.batch_size)), [])
         first = list(islice(batches, 2))
-        if len(first) == 1:  # Too little to share out by batches, so each view gets a core.
-            with ThreadPoolExecutor(self._workers or len(self._networks)) as pool:
+        if len(first) == 1:  # Too little to share out by batches, so each network gets a core.
+            with ThreadPoolExecutor(self._workers or len(self._worker.passes)) as pool:
                 yield from self._embed_batch(first[0], pool.map)
             return
         for _, results in on_threads(self._embed_batch, chain(first, batches), self._workers):
             yield from results
 
     def _embed_batch(self, batch: list[Source], each: Any = map) -> list[Embedded]:
-        min_sizes = {network.min_size for network in self._networks}
         pixels, faults = [], {}
         for number, source in enumerate(batch):
             try:
-                images = source.decoded(min_sizes)
-                pixels.append([n.preprocessing.pixels(images[n.min_size]) for n in self._networks])
+                pixels.append(self._worker.pixels(source.decoded(self._worker.min_sizes)))
             except NewkindError as error:
                 faults[number] = error
-
-        def run(view: int) -> Iterable[np.ndarray]:
-            runner, inputs = self._networks[view].runner, [image[view] for image in pixels]
-            starts = range(0, len(inputs), runner.batch_size)
-            return [v for s in starts for v in runner(np.stack(inputs[s : s + runner.batch_size]))]
-
-        vectors = zip(*each(run, range(len(self._networks))), strict=True)
+        vectors = zip(*(self._worker.vectors(pixels, each) if pixels else ()), strict=True)
         return [
             Embedded(source, () if number in faults else next(vectors), faults.get(number))
             for number, source in enumerate(batch)

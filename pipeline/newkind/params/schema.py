@@ -1,12 +1,12 @@
 """The whole of params.yaml. The estimators check their own sections, `learn` and `discover`."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import ConfigDict, Discriminator, Field, Tag, field_validator, model_validator
 
 from newkind.errors import NewkindError, did_you_mean
 from newkind.params.base import Section
-from newkind.params.extraction import Backbone, Extraction
+from newkind.params.extraction import Backbone, Extraction, Frame
 from newkind.params.protocol import Protocol
 from newkind.params.sessions import Indexing, Session, chain, check_name
 
@@ -29,6 +29,7 @@ class TableView(Section):
 
     library: Literal["table"]
     name: str | None = None  # as the table spells it, where that differs from the entry's key
+    has_text: ClassVar[bool] = False
 
 
 def _entry_kind(entry: Any) -> str:
@@ -76,6 +77,7 @@ class Params(Section):
     datasets: list[BuiltIn]
     protocol: Protocol | None
     index: Indexing
+    frame: Frame = Frame()
     extract: Extraction
     learn: Learning
     discover: Discovery
@@ -99,12 +101,17 @@ class Params(Section):
         return self.chain[: self.chain.index(session) + 1]
 
     def entry(self, view: str) -> Backbone | TableView:
+        """A view's entry in the catalogue, with the project's `frame` where it sets none."""
         if view not in self.backbones:
             raise NewkindError(
                 f"The view {view!r} is not under `backbones`. {did_you_mean(view, self.backbones)} "
                 "Or add an entry for it."
             )
-        return self.backbones[view]
+        entry = self.backbones[view]
+        if isinstance(entry, TableView):
+            return entry
+        frame = {key: value for key, value in self.frame if key not in entry.model_fields_set}
+        return entry.model_copy(update=frame)
 
     def backbone(self, view: str) -> Backbone:
         entry = self.entry(view)

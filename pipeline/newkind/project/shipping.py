@@ -4,7 +4,7 @@ from contextlib import chdir, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from newkind.backbones import checksum
+from newkind.backbones.loading.weights import checksum
 from newkind.datasets.listing import is_table
 from newkind.errors import NewkindError
 from newkind.inference.predictor import weights_folders

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from newkind.backbones import checksum
+from newkind.backbones.loading.weights import checksum
 from newkind.datasets.decisions import CLUSTER
 from newkind.evaluation import share_interval
 from newkind.project.estimators.classifier import load_classifier

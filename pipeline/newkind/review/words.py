@@ -15,6 +15,7 @@ from newkind.arrays import blocks
 from newkind.backbones.cache import VectorCache
 from newkind.backbones.identity import Pinned, fingerprint
 from newkind.backbones.provenance import software
+from newkind.backbones.text import has_text
 from newkind.project.labelling.collection import Collection
 
 SCALE = 100  # CLIP's own factor from cosines to logits
@@ -110,7 +111,7 @@ class Words:
 def words_for(images: Collection) -> Words | None:
     """For the first view that has a text tower, if there is one."""
     for view, record in images.records.items():
-        if record["backbone"]["library"] == "open_clip":
+        if has_text(record):
             return _kept(view, Pinned.from_record(record))
     return None
 

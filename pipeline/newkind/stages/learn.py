@@ -1,6 +1,6 @@
 """Add one session to its parent's snapshot."""
 
-from newkind.backbones import checksum
+from newkind.backbones.loading.weights import checksum
 from newkind.errors import counted
 from newkind.learning import supported
 from newkind.params.schema import Params

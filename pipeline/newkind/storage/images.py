@@ -33,6 +33,8 @@ _FORMATS = {
 SUFFIXES = frozenset(suffix for suffixes in _FORMATS.values() for suffix in suffixes)
 _JPEGS = ("JPEG", "MPO")
 _JPEG_SEGMENT = re.compile(rb"\xff([\xc0-\xfe])(..)", re.DOTALL)  # its marker and its length
+_JPEG_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")  # one that ends a scan
+_START_OF_IMAGE, _START_OF_SCAN, _END_OF_IMAGE = b"\xff\xd8", b"\xda", b"\xff\xd9"
 MAX_PIXELS = 250_000_000  # the largest phone sensors have 200 million
 
 register_heif_opener()
@@ -50,19 +52,14 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
         raise NewkindError(f"cannot be read ({error.strerror})") from error
 
 
-def inspect_image(path: str | os.PathLike[str]) -> str:
-    """The SHA-256 digest of a file that decodes whole. Otherwise, an error with a short reason."""
-    data = read_bytes(path)
-    with _explained():
-        _decode(data, min_size=1)
-    return hashlib.sha256(data).hexdigest()
-
-
 def identify_image(path: str | os.PathLike[str]) -> tuple[str, str]:
-    """`inspect_image`'s digest of the file, and one of its picture, which tagging leaves alone."""
+    """The SHA-256 of a file, and that of its picture, which tagging leaves alone.
+
+    A file that would not decode whole is an error with a short reason.
+    """
     data = read_bytes(path)
     with _explained():
-        image = _decode(data, min_size=1)
+        image = _decode(_without_scan(data), min_size=1)
         if image.format in _JPEGS:
             picture = _without_metadata(data)
         else:
@@ -72,14 +69,34 @@ def identify_image(path: str | os.PathLike[str]) -> tuple[str, str]:
     return hashlib.sha256(data).hexdigest(), hashlib.sha256(picture).hexdigest()
 
 
+def _segments(jpeg: bytes) -> Iterator[tuple[bytes, int, int]]:
+    """The marker, start and end of each segment, up to the header of the first scan."""
+    end, marker = 2, b""
+    while marker != _START_OF_SCAN and (segment := _JPEG_SEGMENT.search(jpeg, end)):
+        marker, end = segment[1], segment.start(2) + int.from_bytes(segment[2])
+        yield marker, segment.start(), end
+
+
+def _without_scan(data: bytes) -> bytes:
+    """A file that decodes whole if and only if `data` does, and mostly ten times as fast.
+
+    A JPEG decoder accepts any bits inside a scan, and fills in those that are missing. So where a
+    single scan runs up to the end marker, only the segments before it can be at fault.
+    """
+    if not data.startswith(_START_OF_IMAGE) or not (segments := list(_segments(data))):
+        return data
+    marker, _, end = segments[-1]
+    following = _JPEG_MARKER.search(data, end)
+    if marker == _START_OF_SCAN and following and following[0] == _END_OF_IMAGE:
+        return data[:end] + data[following.start() :]
+    return data
+
+
 def _without_metadata(jpeg: bytes) -> bytes:
     """The tables and scans of the first frame, without its APPn and comment segments."""
-    kept, at = [], 2
-    while (segment := _JPEG_SEGMENT.search(jpeg, at)) and segment[1] != b"\xda":  # the first scan
-        at = segment.start(2) + int.from_bytes(segment[2])
-        if segment[1] < b"\xe0":
-            kept.append(jpeg[segment.start() : at])
-    return b"".join([*kept, jpeg[segment.start() if segment else at :].partition(b"\xff\xd9")[0]])
+    *segments, (_, scans, _) = _segments(jpeg)
+    tables = [jpeg[start:end] for marker, start, end in segments if marker < b"\xe0"]
+    return b"".join([*tables, jpeg[scans:].partition(_END_OF_IMAGE)[0]])
 
 
 def open_image(data: bytes, min_size: int | None = None) -> Image.Image:

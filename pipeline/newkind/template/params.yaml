@@ -1,6 +1,6 @@
 # Edit, then run `dvc repro`. Only what a change affects runs again.
 
-views: [clip-vit-b32, resnet18] # swap backbones here
+views: [clip-vit-b32, resnet18, resnet18-inner] # swap backbones here
 
 backbones: # a catalogue; unused entries cost nothing
   clip-vit-b32: {library: open_clip, model: ViT-B-32-quickgelu, weights: openai}
@@ -9,8 +9,13 @@ backbones: # a catalogue; unused entries cost nothing
   clip-rn50x4: {library: open_clip, model: RN50x4-quickgelu, weights: openai}
   laion-vit-b32: {library: open_clip, model: ViT-B-32, weights: laion2b_s34b_b79k}
   resnet18: {library: timm, model: resnet18.tv_in1k}
+  resnet18-inner: {library: timm, model: resnet18.tv_in1k, layers: [2, 3], grid: 2}
   resnet50: {library: timm, model: resnet50.a1_in1k}
   dinov2-small: {library: timm, model: vit_small_patch14_dinov2.lvd142m, size: 224}
+
+frame: # what the backbones see of each image
+  whole: true # squeeze all of it to a square; false takes each model's own central crop
+  trim: {} # shares to cut off first, such as {bottom: 0.08}; the first `add-session` finds banners
 
 datasets: [] # built-in datasets to write under data/datasets
 

@@ -9,13 +9,13 @@ from newkind.datasets.digits import write_digits
 from newkind import IncrementalClassifier
 from newkind.backbones import Embedder, Request
 from newkind.params.extraction import Backbone, Extraction
-from newkind.storage.images import inspect_image
+from newkind.storage.images import identify_image
 
 with tempfile.TemporaryDirectory() as scratch:
     write_digits(Path(scratch, "digits"))
     paths = [p for d in "012" for p in sorted(Path(scratch, "digits/train", d).iterdir())[:30]]
     embedder = Embedder(Backbone(library="timm", model="resnet18.tv_in1k", size=64), Extraction())
-    vectors = np.concatenate(list(embedder.embed(Request(inspect_image(p), p) for p in paths)))
+    vectors = np.concatenate(list(embedder.embed(Request(identify_image(p)[0], p) for p in paths)))
 model = IncrementalClassifier(method="kppca", q=3)
 model.add_session({"small": vectors}, [path.parent.name for path in paths])
 model.metadata_ = {"session": "first", "views": {"small": embedder.record}}

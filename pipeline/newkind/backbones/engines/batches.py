@@ -3,15 +3,18 @@
 import hashlib
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
+from PIL import Image
 
+from newkind.backbones.inner import view_of
 from newkind.backbones.preprocessing import Preprocessing
 from newkind.errors import NewkindError
+from newkind.params.extraction import Backbone
 from newkind.storage.images import open_image
 
 # A JPEG's own reduction aliases a little. Leaving this much to the resampling filter hides it.
@@ -19,10 +22,21 @@ _REDUCTION_MARGIN = 1.4
 _USUAL_RESIZE = 256  # Networks up to this size can share one decoding of an image.
 
 T = TypeVar("T")
+Outputs = list[np.ndarray]  # of a network: see `newkind.backbones.inner`
 
 
 class Request(NamedTuple):
-    """An image, by the SHA-256 of its bytes. Crop 0 is the plain image, n the n-th seeded crop."""
+    """An image to embed.
+
+    Attributes
+    ----------
+    digest : str
+        The SHA-256 of the file's bytes, under which its vectors are cached.
+    path : path
+        Where to read it, if a vector is missing.
+    crop : int
+        0 for the plain image, and n for its n-th seeded crop.
+    """
 
     digest: str
     path: str | os.PathLike[str]
@@ -34,11 +48,11 @@ class Request(NamedTuple):
 
 
 class Runner(Protocol):
-    """(b, height, width, 3) bytes to (b, d) vectors, for b <= batch_size. Threads may share one."""
+    """(b, height, width, 3) bytes to outputs, for b <= batch_size. Threads may share one."""
 
     batch_size: int
 
-    def __call__(self, pixels: np.ndarray) -> np.ndarray: ...
+    def __call__(self, pixels: np.ndarray) -> Outputs: ...
 
 
 def read_files(requests: Sequence[Request]) -> dict[str, bytes]:
@@ -58,10 +72,13 @@ def read_files(requests: Sequence[Request]) -> dict[str, bytes]:
 
 
 @dataclass(frozen=True)
-class Worker:
+class Pass:
+    """One run of a network over an image, which gives all the views of that network."""
+
     preprocessing: Preprocessing
     runner: Runner
     reduce_jpegs: bool
+    views: dict[int, Backbone]  # by their place among all the views of a worker
 
     @property
     def min_size(self) -> int | None:
@@ -69,27 +86,58 @@ class Worker:
         side = max(*self.preprocessing.resize, _USUAL_RESIZE)
         return math.ceil(_REDUCTION_MARGIN * side) if self.reduce_jpegs else None
 
-    def __call__(self, requests: Sequence[Request], files: dict[str, bytes]) -> np.ndarray:
-        return run_padded(self.runner, np.stack(list(self._pixels(requests, files))))
+    def __call__(self, pixels: Sequence[np.ndarray]) -> dict[int, np.ndarray]:
+        outputs = run_in_batches(self.runner, np.stack(pixels))
+        return {place: view_of(outputs, backbone) for place, backbone in self.views.items()}
 
-    def _pixels(self, requests: Sequence[Request], files: dict[str, bytes]) -> Iterator[np.ndarray]:
-        decoded = None
+
+@dataclass(frozen=True)
+class Worker:
+    """Images to several views: each image is decoded once, and each network runs once."""
+
+    passes: Sequence[Pass]
+
+    @property
+    def batch_size(self) -> int:
+        return max(one.runner.batch_size for one in self.passes)
+
+    @property
+    def min_sizes(self) -> set[int | None]:
+        """The sizes at which an image must be decoded. There is usually one."""
+        return {one.min_size for one in self.passes}
+
+    def __call__(self, requests: Sequence[Request], files: dict[str, bytes]) -> list[np.ndarray]:
+        pixels, decoded = [], None
         for digest, path, crop in requests:
             if digest != decoded:  # Crops of one image usually follow each other.
                 try:
-                    image = open_image(files[digest], self.min_size)
+                    images = {size: open_image(files[digest], size) for size in self.min_sizes}
                 except NewkindError as error:
                     raise NewkindError(f"{path}: {error}. Replace or remove it.") from error
                 decoded = digest
-            yield self.preprocessing.pixels(image, digest, crop)
+            pixels.append(self.pixels(images, digest, crop))
+        return self.vectors(pixels)
+
+    def pixels(
+        self, images: Mapping[int | None, Image.Image], digest: str = "", crop: int = 0
+    ) -> list[np.ndarray]:
+        """Each pass's input, from one image as it was decoded for each of `min_sizes`."""
+        return [one.preprocessing.pixels(images[one.min_size], digest, crop) for one in self.passes]
+
+    def vectors(
+        self, pixels: Sequence[Sequence[np.ndarray]], each: Callable[..., Any] = map
+    ) -> list[np.ndarray]:
+        """Each view's vectors, for the `pixels` of some images. `each` maps over the passes."""
+        results = each(Pass.__call__, self.passes, zip(*pixels, strict=True))
+        by_place = {place: vectors for views in results for place, vectors in views.items()}
+        return [by_place[place] for place in sorted(by_place)]
 
 
-def run_padded(runner: Runner, pixels: np.ndarray) -> np.ndarray:
-    """Run whole batches only: kernels are chosen by shape, and differ in their last bits."""
-    spare = np.zeros((-len(pixels) % runner.batch_size, *pixels.shape[1:]), pixels.dtype)
-    padded = np.concatenate([pixels, spare])
-    batches = np.split(padded, len(padded) // runner.batch_size)
-    return np.concatenate([runner(batch) for batch in batches])[: len(pixels)]
+def run_in_batches(runner: Runner, pixels: np.ndarray) -> Outputs:
+    """The outputs for any number of images."""
+    starts = range(0, len(pixels), runner.batch_size)
+    batches = [runner(pixels[start : start + runner.batch_size]) for start in starts]
+    return [np.concatenate(output) for output in zip(*batches, strict=True)]
 
 
 def chunks(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:

@@ -8,15 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from newkind.backbones.engines.batches import Runner, Worker, chunks, read_files, run_padded
-from newkind.backbones.engines.local import Batch, Results, in_order
+from newkind.backbones.engines.batches import (
+    Outputs,
+    Runner,
+    Worker,
+    chunks,
+    read_files,
+    run_in_batches,
+)
+from newkind.backbones.engines.local import Batch, EmbeddedBatches, in_order
 from newkind.errors import NewkindError
 
 _LEAST_TASK = 16  # images; smaller tasks spend their time being scheduled
 _TASKS_ON_A_GPU = 4  # some decode while another computes
 
 
-def run_on_ray(worker: Worker, requests: Batch, workers: int | None, device: str) -> Results:
+def run_on_ray(
+    worker: Worker, requests: Batch, workers: int | None, device: str
+) -> EmbeddedBatches:
     """Ray runs a task again, elsewhere if need be, when its worker or its node dies."""
     ray = _connect()
     task = _remote(_embed, device)
@@ -26,20 +35,20 @@ def run_on_ray(worker: Worker, requests: Batch, workers: int | None, device: str
         require_gpu()
         slots *= _TASKS_ON_A_GPU
 
-    def submit(batch: Batch) -> Future[np.ndarray]:
+    def submit(batch: Batch) -> Future[list[np.ndarray]]:
         return task.remote(shared, batch, read_files(batch)).future()
 
-    batches = chunks(requests, max(worker.runner.batch_size, _LEAST_TASK))
+    batches = chunks(requests, max(worker.batch_size, _LEAST_TASK))
     try:
         yield from in_order(submit, batches, ahead=workers or 2 * max(slots, 1))
     except ray.exceptions.RayError as error:
         raise _explained(error) from error
 
 
-def run_on_a_gpu(runner: Runner, pixels: np.ndarray) -> np.ndarray:
+def run_on_a_gpu(runner: Runner, pixels: np.ndarray) -> Outputs:
     ray = _connect()
     try:
-        return ray.get(_remote(run_padded, "cuda").remote(runner, pixels))
+        return ray.get(_remote(run_in_batches, "cuda").remote(runner, pixels))
     except ray.exceptions.RayError as error:
         raise _explained(error) from error
 
@@ -52,13 +61,13 @@ def require_gpu() -> None:
         )
 
 
-def _remote(function: Callable[..., np.ndarray], device: str) -> Any:
+def _remote(function: Callable[..., list[np.ndarray]], device: str) -> Any:
     gpus = 1 / _TASKS_ON_A_GPU if device == "cuda" else 0
     # Without `max_calls`, Ray ends a GPU worker after each task, and its model with it.
     return _connect().remote(num_cpus=1, num_gpus=gpus, max_calls=0, max_retries=5)(function)
 
 
-def _embed(shared: list[Any], batch: Batch, files: dict[str, bytes]) -> np.ndarray:
+def _embed(shared: list[Any], batch: Batch, files: dict[str, bytes]) -> list[np.ndarray]:
     return _fetch(shared[0])(batch, files)
 
 

@@ -1,4 +1,4 @@
-"""Where batches run. An engine yields each batch with its vectors, in order."""
+"""Where batches run. An engine yields each batch with each view's vectors, in order."""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -10,7 +10,7 @@ import numpy as np
 from newkind.backbones.engines.batches import Request, Worker, chunks, read_files
 
 Batch = Sequence[Request]
-Results = Generator[tuple[Batch, np.ndarray], None, None]
+EmbeddedBatches = Generator[tuple[Batch, list[np.ndarray]], None, None]
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -22,9 +22,9 @@ def local_workers(workers: int | None) -> int:
     return workers or cpu_count()
 
 
-def run_locally(worker: Worker, requests: Batch, workers: int | None) -> Results:
+def run_locally(worker: Worker, requests: Batch, workers: int | None) -> EmbeddedBatches:
     """Each thread reads, decodes and embeds its own batch, so no core waits for another."""
-    batches = chunks(requests, worker.runner.batch_size)
+    batches = chunks(requests, worker.batch_size)
     return on_threads(lambda batch: worker(batch, read_files(batch)), batches, workers)
 
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import torch
 
 from newkind.backbones.loading import timm_checkpoints, weights
-from newkind.backbones.preprocessing import Preprocessing
+from newkind.backbones.preprocessing import Preprocessing, mean_colour
 from newkind.errors import NewkindError, did_you_mean
 from newkind.params.extraction import FOLDER, HUB, Backbone
 
@@ -64,11 +64,7 @@ def load_model(backbone: Backbone, files: list[Path]) -> Loaded:
     load = _load_open_clip if backbone.library == "open_clip" else _load_timm
     loaded = load(backbone, name, None if in_folder else files)
     loaded.model.eval().requires_grad_(False)
-    if not backbone.pad:
-        return loaded
-    own = loaded.preprocessing
-    padded = {"fit": "pad", "resize": own.size, "fill": _colour(own.mean)}
-    return loaded._replace(preprocessing=own.model_copy(update=padded))
+    return loaded._replace(preprocessing=loaded.preprocessing.framed(backbone))
 
 
 def _locate(backbone: Backbone) -> tuple[str, str | None]:
@@ -184,14 +180,9 @@ def _load_timm(backbone: Backbone, name: str, files: list[Path] | None) -> Loade
         size=(width, height),
         resize=(math.floor(width / share), math.floor(height / share)),
         fit=_FITS[own["crop_mode"]],
-        fill=_colour(own["mean"]),
+        fill=mean_colour(own["mean"]),
         interpolation=own["interpolation"],
         mean=own["mean"],
         std=own["std"],
     )
     return Loaded(model, model, name, preprocessing)
-
-
-def _colour(mean: tuple[float, float, float]) -> tuple[int, int, int]:
-    red, green, blue = (round(255 * value) for value in mean)
-    return red, green, blue

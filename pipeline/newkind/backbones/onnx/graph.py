@@ -32,19 +32,22 @@ class Graph:
 
     def _constant(self, value: Any) -> str:
         array = np.asarray(value)
+        return self.exact(array.astype(np.float32) if array.dtype == np.float64 else array)
+
+    def exact(self, value: Any) -> str:
+        """A constant in its own type. Elsewhere, 64-bit floats become 32-bit ones."""
         name = f"constant{len(self._constants)}"
-        array = array.astype(np.float32) if array.dtype == np.float64 else array
-        self._constants.append(numpy_helper.from_array(array, name))
+        self._constants.append(numpy_helper.from_array(np.asarray(value), name))
         return name
 
-    def include(self, model: bytes, x: str) -> str:
-        """Apply another model, of one input and one output, to `x`."""
+    def include(self, model: bytes, x: str) -> list[str]:
+        """Apply another model, of one input, to `x`. Gives its outputs."""
         inner = onnx.load_from_string(model).graph
         compose.add_prefix_graph(inner, f"part{len(self._nodes)}/", inplace=True)
         self.name(x, inner.input[0].name)
         self._nodes += inner.node
         self._constants += inner.initializer
-        return inner.output[0].name
+        return [output.name for output in inner.output]
 
     def name(self, x: str, name: str) -> None:
         """Give `x` a second name, such as an output's."""
@@ -58,8 +61,8 @@ class Graph:
         opsets = [helper.make_opsetid(domain, 1 if domain else OPSET) for domain in domains]
         return helper.make_model(graph, opset_imports=opsets, ir_version=9)
 
-    def backbone(self, pixels_shape: Sequence[int | str], output: str) -> bytes:
-        """The model that takes bytes named `pixels` to `output`."""
+    def backbone(self, pixels_shape: Sequence[int | str], outputs: Sequence[str]) -> bytes:
+        """The model that takes bytes named `pixels` to `outputs`."""
         pixels = helper.make_tensor_value_info("pixels", onnx.TensorProto.UINT8, pixels_shape)
-        vectors = helper.make_tensor_value_info(output, onnx.TensorProto.FLOAT, None)
-        return self.model("backbone", [pixels], [vectors]).SerializeToString()
+        results = [helper.make_tensor_value_info(x, onnx.TensorProto.FLOAT, None) for x in outputs]
+        return self.model("backbone", [pixels], results).SerializeToString()

@@ -34,7 +34,7 @@ def probe_pixels(preprocessing: Preprocessing, purpose: str) -> np.ndarray:
             Image.fromarray(digits[int(len(digits) * draw.random())]),
             Image.new("RGB", (64, 64), [(red, green, blue), (red,) * 3, (255,) * 3][turn]),
         ]
-    return np.stack([preprocessing.pixels(image.convert("RGB")) for image in images])
+    return np.stack([preprocessing.squeezed().pixels(image.convert("RGB")) for image in images])
 
 
 def _part(photo: Image.Image, draw: random.Random) -> Image.Image:

@@ -28,5 +28,5 @@ class OnnxRunner:
     def __reduce__(self) -> tuple[type, tuple[bytes]]:
         return OnnxRunner, (self.model,)
 
-    def __call__(self, pixels: np.ndarray) -> np.ndarray:
-        return self._session.run(None, {"pixels": pixels})[0]
+    def __call__(self, pixels: np.ndarray) -> list[np.ndarray]:
+        return self._session.run(None, {"pixels": pixels})

@@ -81,11 +81,13 @@ def read_images(folder: Path, labels: Path | None = None) -> Images:
         placed = zip(images, class_folders.placements(folder, images), strict=True)
         rows, missing = [{"path": image, **place._asdict()} for image, place in placed], []
     # A RAW file or video has a JPEG twin beside it, or in a folder such as JPG beside its RAW.
-    twins = {(at, image.stem) for image in images for at in image.parents[:2]}
+    others = [file for file in files if not folders.is_image(file) and file != labels]
+    stems = {file.stem for file in others}
+    twins = {
+        (at, image.stem) for image in images if image.stem in stems for at in image.parents[:2]
+    }
     ignored = []
-    for file in files:
-        if folders.is_image(file) or file == labels:
-            continue
+    for file in others:
         in_own_folder = re.fullmatch(r"(raw|nef|cr[23]|arw|dng)s?", file.parent.name.lower())
         alone = (file.parent.parent if in_own_folder else file.parent, file.stem) not in twins
         if alone and _UNSUPPORTED.fullmatch(file.suffix.lower()):

@@ -33,6 +33,7 @@ def select_preset(name: str, data: Path | None) -> None:
                 "A preset replaces all sessions, and this project has sessions of its own. "
                 "Make another project for the benchmark: newkind init DIR"
             )
+        document["frame"] = one_line({"whole": False})  # each model's own crop, as in the papers
         document["datasets"] = one_line([name] if name in get_args(BuiltIn) and not own else [])
         if "protocol" in preset:
             document["views"] = one_line(preset["views"])

@@ -7,7 +7,7 @@ never adds a photo to git, and it follows what DVC cannot, such as linked folder
 from collections.abc import Iterable
 from pathlib import Path
 
-from newkind.backbones import local_files
+from newkind.backbones.loading.weights import local_files
 from newkind.datasets.listing import is_table
 from newkind.params.schema import Params, TableView
 from newkind.project.checks.code import StageCode
@@ -36,10 +36,11 @@ def fingerprints(params: Params, inputs: Inputs, sessions: Iterable[str]) -> dic
     def files(*paths: Path | None) -> list[str]:
         return [inputs.hashes(path).digest for path in paths if path]
 
-    protocol = params.protocol
+    # A project may have no `frame`, so dvc.yaml cannot name it.
+    protocol, frame = params.protocol, params.frame
     shots = files(protocol.shot_lists if protocol else None)
     result = {stage: code[stage] for stage in WHOLE_STAGES}
-    result["study"] = digest_of(code["study"], shots)
+    result["study"] = digest_of(code["study"], shots, frame)
     for name in sessions:
         session, data = params.sessions[name], inputs.data(name)
         source = session.model_dump(include={"data", "labels", "part", "listed_only"})
@@ -53,5 +54,5 @@ def fingerprints(params: Params, inputs: Inputs, sessions: Iterable[str]) -> dic
         for view in params.views:
             entry = params.entry(view)
             weights = [] if isinstance(entry, TableView) else files(*local_files(entry))
-            result[f"extract/{name}/{view}"] = digest_of(code["extract"], weights, vectors)
+            result[f"extract/{name}/{view}"] = digest_of(code["extract"], weights, vectors, frame)
     return {layout.FINGERPRINTS / f"{key}.txt": f"{value}\n" for key, value in result.items()}

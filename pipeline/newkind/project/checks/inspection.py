@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from newkind.backbones import Embedder, Request, expected_rate
+from newkind.backbones import Embedder, Request
+from newkind.backbones.estimate import expected_rate
 from newkind.datasets.class_names import questions
 from newkind.datasets.index import GONE, Manifests
 from newkind.datasets.listing import is_table

@@ -14,7 +14,7 @@ def validate(params: Params) -> None:
     params.require_sessions()
     if all(session.is_accepted for session in params.sessions.values()):
         raise NewkindError("The sessions hold decisions but no photos. Add a session of photos.")
-    if params.learn.classes and all(params.entry(v).library != "open_clip" for v in params.views):
+    if params.learn.classes and not any(params.entry(view).has_text for view in params.views):
         raise NewkindError(
             "`learn.classes` are guessed through CLIP, and no view is a CLIP model. "
             "Add clip-vit-b32 to `views`, or remove `learn.classes`."

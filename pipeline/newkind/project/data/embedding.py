@@ -6,6 +6,7 @@ from pathlib import Path
 
 from newkind.backbones import Embedder, Request
 from newkind.datasets.listing import hash_images
+from newkind.params.extraction import Frame
 from newkind.params.file import PARAMS, load_params
 from newkind.project.root import find_project
 from newkind.project.setup.template import TEMPLATE
@@ -18,11 +19,13 @@ def embed_files(
 ) -> int:
     """Write a feature file of the readable images, if there are any, and give their number.
 
-    `view` is a backbone of the project here or, outside any, of the template. `skip(path, reason)`
-    is called for each other image.
+    `view` is a backbone of the project here or, outside any, of the template with the model's own
+    crop. `skip(path, reason)` is called for each other image.
     """
     root = find_project()
     params = load_params((root or TEMPLATE) / PARAMS)
+    if not root:  # Such vectors stay comparable with those that the model's own library gives.
+        params = params.model_copy(update={"frame": Frame()})
     embedder = Embedder(params.backbone(view), params.extract)
     target = check_output(out, (".h5", ".hdf5"))
     digests, unreadable = hash_images(images)

@@ -8,7 +8,9 @@ import pandas as pd
 
 from newkind.arrays import blocks, read_rows
 from newkind.backbones import Embedder, Request
+from newkind.backbones.identity import Pinned
 from newkind.datasets.readers.tables import changed_since, read_table
+from newkind.errors import counted
 from newkind.params.schema import Params, TableView
 from newkind.storage import layout
 from newkind.storage.features import FeatureFile, write_features
@@ -27,14 +29,35 @@ def write_view(params: Params, session: str, view: str, samples: pd.DataFrame, o
         return f"{len(samples)} vectors from the table"
     wanted = requests(samples)
     embedder = Embedder(params.backbone(view), params.extract)
+    beside = _views_to_come(params, session, view, wanted)
     write_features(
         out,
-        embedder.embed(wanted),
+        embedder.embed(wanted, beside),
         dimensions=embedder.dimensions,
         columns={"id": [r.digest for r in wanted], "crop": [str(r.crop) for r in wanted]},
         record=embedder.record,
     )
-    return f"{len(wanted)} vectors, {embedder.computed} newly embedded"
+    said = f"{len(wanted)} vectors, {embedder.computed} newly embedded"
+    if shared := [other.computed for other in beside if other.computed]:
+        said += f", and {sum(shared)} newly embedded for {counted(len(shared), 'other view')}"
+    return said
+
+
+def _views_to_come(
+    params: Params, session: str, view: str, wanted: list[Request]
+) -> dict[Embedder, set[str]]:
+    """The other views, each with the keys that its own stage would have to decode images for.
+
+    A view whose file has them all already, say from a colleague, is not even loaded.
+    """
+    found = {}
+    for other in filter(view.__ne__, params.views):
+        keys, file = {request.key for request in wanted}, layout.features(session, other)
+        if holds_view(file, params, other):
+            held = FeatureFile(file)
+            keys -= set(map("{}/{}".format, held.column("id"), held.column("crop")))
+        found[Embedder(params.backbone(other), params.extract)] = keys
+    return found
 
 
 def requests(samples: pd.DataFrame) -> list[Request]:
@@ -48,14 +71,11 @@ def requests(samples: pd.DataFrame) -> list[Request]:
 
 def holds_view(file: Path, params: Params, view: str) -> bool:
     """Whether a feature file was made by what params.yaml now calls `view`."""
-    made = FeatureFile(file).record.get("backbone", {}) if file.exists() else {}
-    entry = params.entry(view)
-    if isinstance(entry, TableView):
-        return made.get("library") == "table"
-    fields = entry.model_dump(exclude={"revision"})
-    return all(
-        made.get(key, type(entry).model_fields[key].default) == fields[key] for key in fields
-    )
+    record = FeatureFile(file).record if file.exists() else {}
+    entry, library = params.entry(view), record.get("backbone", {}).get("library")
+    if isinstance(entry, TableView) or library != entry.library:
+        return library == entry.library
+    return Pinned.from_record(record).identity.entry == entry.model_copy(update={"revision": None})
 
 
 def copy_vectors(sources: Sequence[Path], samples: pd.DataFrame, out: Path) -> list[str]:

@@ -18,6 +18,7 @@ from newkind.params.schema import Params
 from newkind.params.sessions import INIT, NAME, Session, check_name
 from newkind.project.data.inputs import classes_of
 from newkind.project.data.samples import known_samples, last_classes
+from newkind.project.editing.framing import trim_borders
 from newkind.project.editing.label_file import images_of, note_corrected_photos
 from newkind.project.root import project_root
 
@@ -74,6 +75,8 @@ def add_session(
         expected = [class_name(name) for name in classes if name.strip()]
         asked = _questions(load_params(), {*given_labels(session), *expected})
         with editing_params() as document:
+            if not views and not (listed_only and document["sessions"]):
+                asked += trim_borders(document, load_params().frame, session)
             if views and not document["sessions"]:
                 use_table_views(document, views)
             append_session(document, name, data, labels, refit=list(refit), listed_only=listed_only)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from newkind.backbones import checksum
+from newkind.backbones.loading.weights import checksum
 from newkind.datasets.decisions import CLUSTER, SPOT_CHECK
 from newkind.params.schema import Params
 from newkind.project.estimators.classifier import load_classifier
