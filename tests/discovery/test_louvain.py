@@ -34,3 +34,17 @@ def test_reaches_the_modularity_of_networkx_on_real_graphs(resolution):
     for graph in (nx.karate_club_graph(), nx.from_scipy_sparse_array(digits)):
         _, ours, theirs = beside_networkx(graph, resolution)
         assert ours > theirs - 0.015
+
+
+def test_growing_communities_does_not_overshoot():
+    """Each small clique gains by joining the large one, but not once the others have."""
+    graph = nx.disjoint_union_all([nx.complete_graph(n) for n in [8] + [5] * 20])
+    graph.add_edges_from((8 + 5 * i, i % 8) for i in range(20))
+    matrix = nx.to_scipy_sparse_array(graph, dtype=np.float32)
+    start = np.repeat(np.arange(21), [8] + [5] * 20)
+
+    def modularity(groups):
+        sets = nx.utils.groups(dict(enumerate(groups))).values()
+        return nx.community.modularity(graph, sets, resolution=0.25)
+
+    assert modularity(louvain(matrix, 0.25 / matrix.sum(), start)) > modularity(start)

@@ -31,19 +31,18 @@ def louvain(
     degrees = graph.sum(axis=1).astype(np.float64)
     groups = np.arange(len(degrees)) if start is None else start
     while True:
-        groups = _move_nodes(graph, degrees, groups, resolution)
+        groups = _move_nodes(graph, degrees, groups, resolution, False)
         members, each = membership(groups), np.arange(groups.max() + 1)
-        merged = _move_nodes(members @ graph @ members.T, members @ degrees, each, resolution)
+        # Merging communities that were settled gains little, so it is easily overdone.
+        coarse, slow = members @ graph @ members.T, start is not None
+        merged = _move_nodes(coarse, members @ degrees, each, resolution, slow)
         if merged.max() == groups.max():
             return groups
         groups = merged[groups]
 
 
 def _move_nodes(
-    graph: sparse.csr_array,
-    degrees: np.ndarray,
-    groups: np.ndarray,
-    resolution: float,
+    graph: sparse.csr_array, degrees: np.ndarray, groups: np.ndarray, resolution: float, slow: bool
 ) -> np.ndarray:
     """Move nodes to the neighbouring community that gains most, until few want to."""
     n = len(degrees)
@@ -65,5 +64,16 @@ def _move_nodes(
         # smaller ones in turn, which unlike a coin gives nearly equal graphs nearly equal answers.
         rank = np.argsort(np.argsort(totals, kind="stable"))
         moves &= (rank[targets] < rank[groups[nodes]]) == sweep % 2
+        if slow:
+            surplus = (gains - stay[nodes])[moves] / (resolution * degrees[nodes[moves]])
+            moves[moves] = _still_pays(targets[moves], degrees[nodes[moves]], surplus)
         groups[nodes[moves]] = targets[moves]
     return compact(groups)
+
+
+def _still_pays(targets: np.ndarray, degrees: np.ndarray, room: np.ndarray) -> np.ndarray:
+    """Which moves gain even after keener ones to their target. Each bears `room` more degree."""
+    order = np.lexsort([-room, targets])
+    ahead = np.cumsum(degrees[order]) - degrees[order]
+    ahead -= ahead[np.searchsorted(targets[order], targets[order])]
+    return room > ahead[np.argsort(order)]
