@@ -19,7 +19,7 @@ from joblib import hash as digest
 from sklearn.preprocessing import normalize
 
 from newkind import Discoverer
-from newkind.discovery.adaptive import algorithm, graph, metric, screening, spectral
+from newkind.discovery.adaptive import algorithm, graph, means, metric, screening, spectral
 from newkind.evaluation import clustering_accuracy
 
 TABLES = ["uci-digit", "Wikipedia", "CCV", "Prokaryotic", "BBCSport", "3Sources", "LandUse_21"]
@@ -43,6 +43,7 @@ WITHOUT = {
     ),
     "equal class weights": (graph, "adjusted_rand", lambda a, b, *_: adjusted_rand(a, b), "amu"),
     "consensus of scales": (graph, "consensus", lambda found, scales: found[scales[0]], "am"),
+    "joining linked pieces": (means, "SAME_IF_LINKED", 1, "am"),
     "label coverage": (screening, "label_coverage", lambda *_: (1, None), "mr"),
     "classifier's flags": (
         screening,
@@ -55,6 +56,7 @@ WITHOUT = {
     "lead of one class": (screening, "LEAD", 9, "mur"),
     "all-novel pools": (screening, "MANY_OLD", 0, "a"),
     "each view's graph": (spectral, "fused_graph", lambda x, _, k: fused_graph(x, [], k), "g"),
+    "spectral clusters under auto": (algorithm, "EVEN", 9, "a"),
     "merged communities": (algorithm, "AGREED", -1, "g"),
 }
 
@@ -112,9 +114,9 @@ def main():
                 patch.object(module, attribute, stand_in) if module else nullcontext(),
                 patch.object(algorithm, "join_views", lambda v, *a, f=join: f(list(v), *a)),
             ):
-                means = pd.DataFrame(figures(where, args.seeds)).mean()
-            means = means.drop(["novel classes", "confidence off purity"], errors="ignore")
-            print(f"without {name}:", *(f"{k} {v:.1f};" for k, v in means.items()), flush=True)
+                row = pd.DataFrame(figures(where, args.seeds)).mean()
+            row = row.drop(["novel classes", "confidence off purity"], errors="ignore")
+            print(f"without {name}:", *(f"{k} {v:.1f};" for k, v in row.items()), flush=True)
 
 
 if __name__ == "__main__":

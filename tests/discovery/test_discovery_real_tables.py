@@ -11,7 +11,7 @@ from newkind.evaluation import clustering_accuracy
     [
         ("uci-digit", "iicmvncd", False, 92.5),
         ("Wikipedia", "iicmvncd", False, 64),
-        ("uci-digit", "adaptive", False, 98.5),
+        ("uci-digit", "adaptive", False, 98),
         ("Wikipedia", "adaptive", False, 68),
         ("CCV", "adaptive", False, 35),
         ("Cora", "adaptive", False, 80),

@@ -164,4 +164,4 @@ def test_one_huge_class_of_many_kinds_hides_nothing(real_data):
     view, truth, place = view[truth < 30], truth[truth < 30], np.arange(3000) % 100
     y = np.select([(truth < 10) & (place < 60), (truth < 26) & (place < 10)], [0, truth], -1)
     found, truth = Discoverer().fit(view, y, unknown=0 * y).labels_, truth[y < 0]
-    assert clustering_accuracy(truth[truth >= 26], found[truth >= 26]) > 30  # uncut, 18
+    assert clustering_accuracy(truth[truth >= 26], found[truth >= 26]) > 30  # 0 with all its labels

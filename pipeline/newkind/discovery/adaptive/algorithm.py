@@ -4,12 +4,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from scipy.stats import mode
 
 from newkind.discovery.adaptive import graph, screening
 from newkind.discovery.adaptive.means import (
-    SAME,
     SMALLEST_CLUSTER,
     directions,
     drop_small,
@@ -28,6 +26,7 @@ from newkind.numerics.neighbours import nearest_neighbours
 LABELLED_SAMPLE = 8_000
 POOL_SAMPLE = 12_000
 FINER_SCALES = 3  # screening starts below the classes' size, since a new class may be smaller
+EVEN = 0.6  # the least effective number of clusters, as a share of their number
 AGREED = 0.8  # below this adjusted Rand index, one partition cuts across another
 
 
@@ -85,28 +84,26 @@ def _group(
 
     clusters, more_of = np.full((2, len(points)), -1)
     if len(novel) > 1:
-        own = graph.multiscale_communities(_own_graph(points[novel]), scales[-1])
-        found = drop_small(graph.consensus(own, scales))
-        found = merge_alike(points[novel], found, SAME)
-        # A pool with no known class has no fringes either, and there spectral clusters do better.
-        if count or (n_known and not holds_old and found.max() > 0):
+        # Among few rows, the usual number of neighbours would reach into other classes.
+        near = graph.affinities(points[novel], min(max(len(novel) // 6, 5), graph.NEIGHBOURS))
+        own = graph.multiscale_communities(near, scales[-1])
+        found = merge_alike(points[novel], drop_small(graph.consensus(own, scales)), graph=near)
+        sizes = np.bincount(found + 1)[1:]
+        even = sizes.sum() ** 2 > EVEN * len(sizes) * (sizes @ sizes)
+        # Spectral clusters do better on a purely novel pool whose classes are of like size.
+        if count or (n_known and not holds_old and even):
             rivals = [own, [compact(groups[novel]) for groups in partitions]]
-            found = _counted(points[novel], edges, rivals, scales, count or found.max() + 1, seed)
+            found = _counted(points[novel], edges, rivals, scales, count or len(sizes), seed)
         clusters[novel] = found
     elif count:
         clusters[novel] = 0
     if holds_old and not count:
-        more_of = screening.more_of(points, rows, clusters)
+        more_of = screening.more_of(points, known, clusters, novelty)
         clusters = np.where(screening.stands_apart(links, clusters), clusters, -1)
     assignment = np.where(dismissed, -1, guesses)
     assignment[novel] = np.where(clusters[novel] >= 0, n_known + clusters[novel], -1)
     kind = np.select([dismissed, more_of >= 0], [Kind.DISMISSED, Kind.MORE_OF], Kind.OTHER)
     return np.where(more_of >= 0, more_of, assignment), novelty, kind
-
-
-def _own_graph(points: np.ndarray) -> sparse.csr_array:
-    """The novel rows' graph. Among few rows, as many neighbours would reach into other classes."""
-    return graph.affinities(points, min(max(len(points) // 6, 5), graph.NEIGHBOURS))
 
 
 def _counted(
@@ -129,7 +126,7 @@ def _counted(
         communities = graph.consensus(partitions, scales)
         finer = [groups for groups in partitions[: scales[-1] + 1] if groups.max() >= count]
         if finer and graph.adjusted_rand(spectral, communities) < AGREED:
-            merged = merge_alike(points, finer[-1], count=count)
+            merged = merge_alike(points, finer[-1], count)
             if (
                 graph.adjusted_rand(merged, communities) > 1 - 2 * len(points) ** -0.5
             ):  # but for chance

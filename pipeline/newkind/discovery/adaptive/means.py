@@ -1,13 +1,16 @@
 """Groups of unit vectors, compared by their means."""
 
+from typing import Any
+
 import numpy as np
 from sklearn.preprocessing import normalize
 
 from newkind.discovery.grouping import group_means
-from newkind.numerics.louvain import compact
+from newkind.numerics.louvain import compact, membership
 
 SMALLEST_CLUSTER = 4  # sightings
 SAME = 0.97  # the resemblance of two samples of one class, less what chance takes off
+SAME_IF_LINKED, LINKED = 0.72, 0.08  # enough for two groups that share this much of one's links
 
 
 def directions(points: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -29,14 +32,18 @@ def resemblance(points: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 
 def merge_alike(
-    points: np.ndarray, groups: np.ndarray, least: float = -np.inf, count: int = 1
+    points: np.ndarray, groups: np.ndarray, count: int = 1, graph: Any = None
 ) -> np.ndarray:
-    """Join the two most alike groups until `count` are left, or none resemble by `least`."""
+    """Join the two most alike groups until `count` are left or, given a `graph`, none are one."""
     groups = compact(groups)
     while groups.max() >= count:
         alike = resemblance(points, groups)
+        if graph is not None:  # the pieces of a large class differ somewhat, but are well linked
+            links = (membership(groups) @ graph @ membership(groups).T).toarray()
+            linked = links > LINKED * np.minimum.outer(*2 * [links.sum(axis=1)])
+            alike = np.where(alike >= np.where(linked, SAME_IF_LINKED, SAME), alike, -np.inf)
         np.fill_diagonal(alike, -np.inf)
-        if alike.max() < least:
+        if alike.max() == -np.inf:
             break
         keep, drop = np.unravel_index(alike.argmax(), alike.shape)
         groups = compact(np.where(groups == drop, keep, groups))

@@ -13,7 +13,7 @@ FAMILIAR = 0.47  # a community with less than about half the expected labels is 
 APART = 2 / 3  # the least share of its links that a cluster keeps within
 MANY_OLD = 0.05  # overlap between classes alone never made this share of a pool match them
 DISMISSED = 0.9  # the cosine to a dismissed kind above which a community is more of it
-LEAD = 0.3  # by which an unflagged cluster must resemble one class more than any other
+LEAD = 0.25  # by which a cluster must at least resemble one class more than any other
 CLEAR = 0.25  # see `_clarity`
 SHIFTED = 0.6  # the cosine between two clusters' offsets above which they share a shift
 
@@ -76,21 +76,23 @@ def like_dismissed(points: np.ndarray, dismissed: np.ndarray, groups: np.ndarray
     return dismissed | (cosines.max(axis=1) >= DISMISSED)[rest]
 
 
-def more_of(points: np.ndarray, rows: RowFacts, clusters: np.ndarray) -> np.ndarray:
+def more_of(
+    points: np.ndarray, known: np.ndarray, clusters: np.ndarray, novelty: np.ndarray
+) -> np.ndarray:
     """Per row, the known class that its cluster probably shows in new conditions, or -1.
 
     A new class tends to lie between known ones. So a cluster is old if it resembles one class far
-    more than the next. The flags of its rows can double the lead that this takes.
+    more than the next. Its rows' `novelty` can double the lead that this takes.
     """
-    n_known = rows.known.max() + 1
+    n_known = known.max() + 1
     if n_known < 3 or clusters.max() < 0:  # any cluster resembles one of two classes more
         return np.full(len(points), -1)
-    groups = np.where(clusters >= 0, n_known + clusters, rows.known)
+    groups = np.where(clusters >= 0, n_known + clusters, known)
     alike = resemblance(points, groups)[n_known:, :n_known]
     first, second = _top_two(alike)
-    flagged = 1 if rows.unknown is None else group_means(rows.unknown[:, None], clusters)[:, 0]
-    nearest = np.where(first - second >= LEAD * (1 + flagged), alike.argmax(axis=1), -1)
-    shifted = shifted_classes(points, rows.known, clusters)
+    needed = LEAD * (1 + group_means(novelty[:, None], clusters)[:, 0])
+    nearest = np.where(first - second >= needed, alike.argmax(axis=1), -1)
+    shifted = shifted_classes(points, known, clusters)
     return np.where(shifted >= 0, shifted, np.append(nearest, -1)[clusters])
 
 
