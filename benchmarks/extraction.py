@@ -1,186 +1,178 @@
-"""Extraction speed from JPEG files to HDF5, against a plain open_clip or timm loop.
+"""Extraction speed from JPEG files to HDF5, and how close its vectors are to the exact ones.
 
-    NEWKIND_TEST_DATA=... python benchmarks/extraction.py [--accuracy]
+    NEWKIND_TEST_DATA=... python benchmarks/extraction.py peers|catalogue|views|profile [ENTRY ...]
 
-Every measurement runs in a process of its own, with an empty cache. Rates leave out loading the
-model, on both sides. `--accuracy` instead fits on one precision's vectors and tests on the other's.
+peers: against PyTorch and OpenVINO; see peers.py for what to install.
+catalogue: against each library's plain fp32 loop.
+views: what a new project's view of inner layers adds.
+profile: the time of each operator, beside this machine's rate of 8-bit matrix products.
+
+Speed is taken on the grocery photos: the engines take turns, and each one's best round counts.
+Loading a model is left out. Cosines are taken on each of four sets, and the lowest are shown.
 """
 
 import argparse
-import multiprocessing
+import json
 import os
-import resource
-import sys
-import tarfile
+import random
+import shutil
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
-from itertools import cycle, product
+from collections import Counter
+from functools import partial
 from pathlib import Path
+from timeit import repeat
 
 import h5py
 import numpy as np
-from PIL import Image
+from onnx import TensorProto, helper
+from peers import openvino_loops, plain_loop
+from photo_sets import SETS, unpack
 
 from newkind.backbones import Embedder, Request
-from newkind.datasets.readers.folders import find_images
-from newkind.params.extraction import Backbone, Extraction
+from newkind.backbones.cache import cache_folder
+from newkind.backbones.onnx.candidates import cosines
+from newkind.backbones.onnx.graph import Graph
+from newkind.backbones.onnx.runner import OnnxRunner
+from newkind.params.extraction import Extraction
+from newkind.params.file import load_params
+from newkind.project.setup.template import TEMPLATE
 from newkind.storage.features import write_features
 from newkind.storage.images import identify_image
 
-BACKBONES = {
-    "clip-vit-b32": Backbone(library="open_clip", model="ViT-B-32-quickgelu", weights="openai"),
-    "resnet18": Backbone(library="timm", model="resnet18.tv_in1k"),
+PARAMS = load_params(TEMPLATE / "params.yaml")
+CPU = Extraction(device="cpu")
+ENTRIES = {
+    "peers": ["clip-vit-b32", "resnet18"],
+    "catalogue": ["resnet50", "dinov2-small", "clip-rn50", "clip-vit-l14"],
+    "views": [""],
+    "profile": ["clip-vit-b32", "resnet18"],
 }
 
 
-def unpack(dataset, folder):
-    """The photos of a dataset's part, as `train/<class>/` and `test/<class>/` files."""
-    with tarfile.open(
-        Path(os.environ["NEWKIND_TEST_DATA"], f"images/{dataset}-part.tar.gz")
-    ) as tar:
-        tar.extraction_filter = getattr(tarfile, "data_filter", None)
-        tar.extractall(folder / dataset)
-    return find_images([folder / dataset])[0]
+def ours(*backbones):
+    """Two steps, as in the pipeline: listing the files, which is not timed, and extracting."""
+    first, *others = embedders = [Embedder(backbone, CPU) for backbone in backbones]
+
+    def extract(requests, out):
+        beside = dict.fromkeys(others, frozenset(request.key for request in requests))
+        for embedder in embedders:
+            write_features(
+                out,
+                embedder.embed(requests, beside if embedder is first else {}),
+                dimensions=embedder.dimensions,
+                columns={"id": [request.digest for request in requests]},
+                record=embedder.record,
+            )
+
+    def job(paths, out):
+        shutil.rmtree(cache_folder() / "vectors", ignore_errors=True)
+        return partial(extract, [Request(identify_image(p)[0], p) for p in paths], out)
+
+    return job
 
 
-def plain_model(backbone):
-    """The library's own fp32 network, and its transform."""
-    import open_clip
-    import timm
+def peer(embed):
+    def extract(paths, out):
+        with h5py.File(out, "w") as file:
+            file["features"] = embed(paths)
 
-    if backbone.library == "open_clip":
-        model, transform = open_clip.create_model_from_pretrained(backbone.model, backbone.weights)
-        return model.eval().encode_image, transform
-    model = timm.create_model(backbone.model, pretrained=True, num_classes=0).eval()
-    return model, timm.data.create_transform(**timm.data.resolve_model_data_config(model))
+    return lambda paths, out: partial(extract, paths, out)
 
 
-def plain_loop(backbone, paths, out):
-    """Batches of 32 on all cores, as the libraries' own examples have it."""
-    import torch
-
-    encode, transform = plain_model(backbone)
-
-    @torch.inference_mode()
-    def embed(batch):
-        return encode(torch.stack([transform(Image.open(p).convert("RGB")) for p in batch])).numpy()
-
-    embed(paths[:4])
-    start = time.perf_counter()
-    with h5py.File(out, "w") as file:
-        blocks = [embed(paths[first : first + 32]) for first in range(0, len(paths), 32)]
-        file["features"] = np.concatenate(blocks)
-    return len(paths) / (time.perf_counter() - start)
+def vectors_of(engine, paths, out):
+    engine(paths, out)()
+    with h5py.File(out) as file:
+        return file["features"][()]
 
 
-def our_loop(backbone, paths, out):
-    embedder = Embedder(backbone, Extraction(device="cpu"))
-    requests = [Request(identify_image(path)[0], path) for path in paths]
-    list(embedder.embed([requests[0]._replace(crop=1)]))
-    start = time.perf_counter()
-    write_features(
-        out,
-        embedder.embed(requests),
-        dimensions=embedder.dimensions,
-        columns={"path": [str(path) for path in paths]},
-        record=embedder.record,
-    )
-    return (embedder.computed - 1) / (time.perf_counter() - start)
+def best_rates(engines, paths, out, rounds):
+    """Images a second."""
+    rates = dict.fromkeys(engines, 0)
+    for _ in range(rounds):
+        for name, engine in engines.items():
+            work, start = engine(paths, out), time.perf_counter()
+            work()
+            rates[name] = max(rates[name], len(paths) / (time.perf_counter() - start))
+    return rates
 
 
-def prepare(backbone):
-    start = time.perf_counter()
-    arithmetic = Embedder(backbone, Extraction(device="cpu")).record["run"]["arithmetic"]
-    return arithmetic, time.perf_counter() - start
-
-
-def write_large_photos(small, folder, count):
-    """12-megapixel mosaics of real photos at their own scale, so that they hold real detail."""
-    tiles = cycle(small)
-    for number in range(count):
-        canvas = Image.new("RGB", (4000, 3000))
-        for corner in product(range(0, 4000, 348), range(0, 3000, 348)):
-            canvas.paste(Image.open(next(tiles)), corner)
-        canvas.save(folder / f"{number}.jpg", quality=90)
-    return sorted(folder.glob("*.jpg"))
-
-
-def with_peak_memory(function, *arguments):
-    result = function(*arguments)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return result, peak / (2**20 if sys.platform == "darwin" else 2**10)
-
-
-def isolated(function, *arguments):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(with_peak_memory, function, *arguments).result()
-
-
-def cosine_summary(a, b):
-    cosines = (a * b).sum(axis=1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
-    return f"median {np.median(cosines):.4f}, worst {cosines.min():.4f}"
-
-
-def speed(photos, folder, count):
-    small = [photos[i] for i in np.random.default_rng(0).permutation(len(photos))[:count]]
-    large, _ = isolated(write_large_photos, photos, folder, max(count // 8, 1))
-    megabytes = np.mean([path.stat().st_size for path in large]) / 1e6
-    print(f"{len(small)} small photos; {len(large)} of 12 megapixels and {megabytes:.1f} MB")
-    for name, backbone in BACKBONES.items():
-        (arithmetic, seconds), prepare_peak = isolated(prepare, backbone)
-        plain, plain_peak = isolated(plain_loop, backbone, small, folder / "plain.h5")
-        ours, our_peak = isolated(our_loop, backbone, small, folder / "ours.h5")
-        big, big_peak = isolated(our_loop, backbone, large, folder / "large.h5")
-        with h5py.File(folder / "plain.h5") as a, h5py.File(folder / "ours.h5") as b:
-            cosines = cosine_summary(a["features"][()], b["features"][()])
+def compare(name, sets, out, options):
+    backbone = PARAMS.backbones[name]
+    share = 8 if name == "clip-vit-l14" else 1  # It is eighteen times the work.
+    engines = {"plain loop": peer(plain_loop(backbone)), "newkind": ours(backbone)}
+    if options.what == "peers":
+        calibration = [path for photos in sets for path in photos[-32:]]
+        loops = {"PyTorch, bfloat16": plain_loop(backbone, bfloat16=True)}
+        loops |= openvino_loops(backbone, calibration)
+        engines |= {label: peer(loop) for label, loop in loops.items()}
+    checked = [path for photos in sets for path in photos[: 24 // share]]
+    vectors = {label: vectors_of(engine, checked, out) for label, engine in engines.items()}
+    rates = best_rates(engines, sets[0][: options.images // share], out, options.rounds)
+    print(f"{name} ({Embedder(backbone, CPU).record['run']['arithmetic']})")
+    for label, rate in rates.items():
+        by_set = cosines(vectors[label], vectors["plain loop"]).reshape(len(sets), -1)
+        median, worst = np.median(by_set, axis=1).min(), by_set.min()
         print(
-            f"{name} ({arithmetic})\n"
-            f"  prepared once  {seconds:6.1f} s         {prepare_peak:5.0f} MB\n"
-            f"  plain loop     {plain:6.1f} images/s  {plain_peak:5.0f} MB\n"
-            f"  newkind        {ours:6.1f} images/s  {our_peak:5.0f} MB  {ours / plain:.2f}x\n"
-            f"  12 megapixels  {big:6.1f} images/s  {big_peak:5.0f} MB  {big / ours:.2f} of small\n"
-            f"  cosine         {cosines}",
+            f"  {label:42} {rate:6.1f} images/s  newkind is {rates['newkind'] / rate:5.2f} times it"
+            f"  median {median:.4f}, worst {worst:.4f}",
+            "" if median >= 0.997 and worst >= 0.99 else " breaks the promise",
             flush=True,
         )
 
 
-def accuracy(photos):
-    from newkind import IncrementalClassifier
+def views(_name, sets, out, options):
+    every = [PARAMS.backbone(view) for view in PARAMS.views]
+    engines = {"all": ours(*every), "last": ours(*(view for view in every if not view.layers))}
+    rates = best_rates(engines, sets[0][: options.images], out, options.rounds + 1)
+    added = rates["last"] / rates["all"] - 1
+    print(f"A new project's views: {rates['all']:.1f} images/s. The inner layers add {added:.1%}.")
 
-    requests = [Request(identify_image(path)[0], path) for path in photos]
-    labels = np.array([path.parent.name for path in photos])
-    train = np.array([path.parts[-3] == "train" for path in photos])
-    vectors = {}
-    for precision, name in product(("exact", "fast"), BACKBONES):
-        embedder = Embedder(BACKBONES[name], Extraction(precision=precision))
-        vectors[precision, name] = np.concatenate(list(embedder.embed(requests)))
-    for name in BACKBONES:
-        print(f"{name}: cosine {cosine_summary(vectors['exact', name], vectors['fast', name])}")
-    print(f"Accuracy on {(~train).sum()} test photos, after fitting on {train.sum()}")
-    for fitted in ("exact", "fast"):
-        model = IncrementalClassifier()
-        model.add_session([vectors[fitted, name][train] for name in BACKBONES], labels[train])
-        for tested in ("exact", "fast"):
-            guesses = model.predict([vectors[tested, name][~train] for name in BACKBONES])
-            print(f"  fit {fitted:5}  predict {tested:5}  {np.mean(guesses == labels[~train]):.2%}")
+
+def matrix_rate():
+    """Multiply-adds a second on one core, in 8 bits and on the shape that is quickest."""
+    graph, rows = Graph(), np.ones((200, 3072), np.uint8)
+    product = graph("MatMulInteger", "pixels", np.ones((3072, 768), np.int8))
+    ends = ("pixels", TensorProto.UINT8, rows.shape), (product, TensorProto.INT32, None)
+    model = graph.model("product", *([helper.make_tensor_value_info(*end)] for end in ends))
+    runner = OnnxRunner(model.SerializeToString())
+    return rows.size * 768 / min(repeat(lambda: runner(rows), number=1, repeat=200))
+
+
+def profile(name, _sets, out, _options):
+    import onnxruntime
+
+    model = Embedder(PARAMS.backbones[name], CPU).onnx_model()
+    options, size, runs = onnxruntime.SessionOptions(), OnnxRunner(model).batch_size, 30
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    options.enable_profiling, options.profile_file_prefix = True, str(out)
+    session = onnxruntime.InferenceSession(model, options)
+    pixels = np.random.default_rng(0).integers(256, size=(size, 224, 224, 3), dtype=np.uint8)
+    for _ in range(runs):
+        session.run(None, {"pixels": pixels})
+    times = Counter()
+    for event in json.loads(Path(session.end_profiling()).read_text()):
+        if event["name"].endswith("kernel_time"):
+            times[event["args"]["op_name"]] += event["dur"] / (1000 * runs * size)
+    print(f"{name}: {times.total():.1f} ms an image on one core")
+    print(" ", ", ".join(f"{operator} {ms:.2f}" for operator, ms in times.most_common(10)))
+    print(f"  8-bit products run at up to {matrix_rate() / 1e9:.0f} billion multiply-adds a second")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--accuracy", action="store_true", help="uses and fills your own cache")
-    parser.add_argument("--images", type=int, default=512, help="how many small photos to time")
+    parser.add_argument("what", choices=ENTRIES)
+    parser.add_argument("entries", nargs="*", help="of a new project's catalogue")
+    parser.add_argument("--images", type=int, default=256, help="to time; a multiple of 8")
+    parser.add_argument("--rounds", type=int, default=2)
     options = parser.parse_args()
-    if "NEWKIND_TEST_DATA" not in os.environ:
-        parser.error("NEWKIND_TEST_DATA must name the folder with images/grocery-part.tar.gz")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        photos = unpack("grocery", folder)
-        if options.accuracy:
-            accuracy(photos)
-        else:
-            os.environ["NEWKIND_CACHE"] = str(folder / "cache")
-            speed(photos, folder, options.images)
+        os.environ["NEWKIND_CACHE"] = str(folder / "cache")
+        sets = [random.Random(0).sample(unpack(name, folder), 800) for name in SETS]
+        measure = {"views": views, "profile": profile}.get(options.what, compare)
+        for name in options.entries or ENTRIES[options.what]:
+            measure(name, sets, folder / "out.h5", options)
 
 
 if __name__ == "__main__":

@@ -10,28 +10,47 @@ agreement: the manual's ONNX program against `newkind predict`, on every image o
 """
 
 import argparse
+import multiprocessing
 import os
 import re
+import resource
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from extraction import BACKBONES, isolated, plain_model, unpack
+from photo_sets import unpack
 from PIL import Image
 
 import newkind
 from newkind.backbones import Embedder, Request
 from newkind.backbones.embedder import worker_for
 from newkind.params.extraction import Backbone, Extraction
+from newkind.params.file import load_params
+from newkind.project.setup.template import TEMPLATE
 from newkind.storage.images import identify_image
 
 NEWKIND = [sys.executable, "-c", "from newkind.cli import main; main()"]
 MANUAL = Path(__file__).parent.parent / "docs/deploying.md"
+PARAMS = load_params(TEMPLATE / "params.yaml")
+BACKBONES = {view: PARAMS.backbone(view) for view in PARAMS.views}
+
+
+def with_peak_memory(function, *arguments):
+    result = function(*arguments)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return result, peak / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def isolated(function, *arguments):
+    """The result of a call in a process of its own, and that one's peak memory in MB."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(with_peak_memory, function, *arguments).result()
 
 
 def learn(photos, file, backbones=BACKBONES, method="adaptive", shots=10):
@@ -62,8 +81,9 @@ def median_ms(function, inputs):
 def plain_latency(photos):
     """The two forward passes alone, on all cores. Decoding and resizing are not counted."""
     import torch
+    from peers import plain_model
 
-    models = [plain_model(backbone) for backbone in BACKBONES.values()]
+    models = [plain_model(backbone) for backbone in BACKBONES.values() if not backbone.layers]
     inputs = [
         [prepare(Image.open(p).convert("RGB"))[None] for _, prepare in models] for p in photos
     ]
@@ -91,7 +111,7 @@ def folder_rates(snapshot, photos):
 
 
 def speed(folder, options):
-    photos = unpack("grocery", folder)
+    photos = unpack("grocery-part", folder)
     snapshot, _ = isolated(learn, photos, folder / "model.h5")
     plain, _ = isolated(plain_latency, photos[:45])
     ours, peak = isolated(our_latency, snapshot, photos[:45])
@@ -107,7 +127,7 @@ def predict_folder(snapshot, folder):
 
 
 def memory(folder, options):
-    photos = unpack("steel", folder)
+    photos = unpack("steel-part", folder)
     small = {"small": Backbone(library="timm", model="resnet18.tv_in1k", size=64)}
     snapshot, _ = isolated(learn, photos, folder / "model.h5", small)
     for count in (1000, options.images or 50_000):
@@ -119,7 +139,7 @@ def memory(folder, options):
 
 def agreement(folder, options):
     (program,) = re.findall(r"```python\n([^`]*onnxruntime[^`]*)```", MANUAL.read_text())
-    for dataset in ("grocery", "steel"):
+    for dataset in ("grocery-part", "steel-part"):
         photos = unpack(dataset, folder)
         tested = photos[:: len(photos) // (options.images or len(photos))]
         for method in ("adaptive", "kppca"):
