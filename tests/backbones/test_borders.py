@@ -3,7 +3,7 @@ import tarfile
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageEnhance
+from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 from sklearn.datasets import load_sample_images
 
 from newkind.backbones.borders import find_borders
@@ -47,6 +47,36 @@ def test_one_camera_of_five_is_enough_on_any_side(tmp_path):
     images = [stamped(scene(n), n, (0, 36)) if n < 4 else scene(n) for n in range(20)]
     trim = find_borders(saved([image.rotate(90, expand=True) for image in images], tmp_path))
     assert 0.08 <= trim.left <= 0.1 and trim == Trim(left=trim.left)
+
+
+@pytest.mark.parametrize("night", [False, True])
+def test_thin_banners_full_of_print_are_found_by_day_and_night(night, tmp_path):
+    images = []
+    for number, (width, height) in enumerate([(1024, 576), (1024, 768), (800, 600)] * 2):
+        image = scene(number, fixed=True).resize((width, height))
+        if night:  # a flash that reaches neither the top nor the bottom
+            lit = np.asarray(image.convert("L")) * np.hanning(height)[:, None] ** 4
+            noise = np.random.default_rng(number).normal(7, 2, lit.shape)
+            image = Image.fromarray((lit + noise).clip(0, 255).astype(np.uint8))
+        pen, text = ImageDraw.Draw(image), f"CAM 7  {number}C  2026-03-0{number} " * 9
+        for top in (0, height - 24):
+            pen.rectangle((0, top, width, top + 23), "black")
+            pen.text((0, top + 12), text, "white", font_size=23, anchor="lm", stroke_width=1)
+        images.append(image)
+    trim = find_borders(saved(images, tmp_path))
+    assert 0.04 <= min(trim.top, trim.bottom) <= max(trim.top, trim.bottom) <= 0.05
+    assert not (trim.left or trim.right)
+
+
+def test_a_white_sky_keeps_its_birds_and_letterboxed_pictures_trim_no_others(tmp_path):
+    skies = [scene(n, fixed=True) for n in range(8)]
+    for number, image in enumerate(skies):
+        pen = ImageDraw.Draw(image)
+        pen.rectangle((0, 0, 800, 75), "white")
+        pen.ellipse((80 * number, 20, 80 * number + 50, 45), "black")
+    mixed = [ImageOps.pad(scene(n), (800, 640)) if n % 4 == 0 else scene(n) for n in range(16)]
+    for images in (skies, mixed):
+        assert find_borders(saved(images, tmp_path)) == Trim()
 
 
 def test_the_rough_ground_under_a_fixed_camera_is_no_border(tmp_path):

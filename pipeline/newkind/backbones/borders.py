@@ -1,8 +1,8 @@
-"""Finding the banners and frames that cameras stamp on their photos.
+"""Finding the banners that cameras stamp on their photos.
 
-A network would learn them, and tell the cameras apart in place of the animals. A border is a band
-along one side that ends in a straight edge, at the same depth in several photos, and whose pixels
-are mostly the same from photo to photo. A horizon or a shelf seldom passes both.
+A network would learn them, and tell the cameras apart in place of the animals. A banner is a band
+of one colour along one side, with print on it, that ends in a straight edge. A white sky, a plain
+backdrop and the bars of a letterboxed picture have no print.
 """
 
 import math
@@ -19,58 +19,58 @@ from newkind.storage.images import open_image, read_bytes
 
 SAMPLE = 32  # photos that are looked at
 SMALLEST = 128  # pixels a side; a smaller image has no room for a banner
-_SIDE = 256  # of the squares in which photos are compared
+_SIDE = 512  # of the square in which a photo is looked at
 _DEEPEST = _SIDE // 5
-_STEP = 12  # levels of colour that make an edge
-_SAME = 6  # and within which two pixels count as the same
-_MOSTLY = 0.7  # of an edge's length
-_FIXED = 0.5  # of a band's pixels; the rest may be a date that changes
+_MARGIN, _BEYOND = 4, 8  # rows that give a band its colour, and that show the scene after it
+# Levels of grey from the band's own: of black paint, of any paint, and of print.
+_BLACK, _SAME, _INK = 2, 12, 64
+_MOSTLY = 0.7  # of a row's length
+_LEAST_STROKES = 8  # that one row of print crosses
 _LEAST_PHOTOS = 3
+_SIDES = ("top", "right", "bottom", "left")  # as quarter turns bring them to the top
 
 
 def find_borders(paths: Sequence[Path]) -> Trim:
-    """What to trim so that no fixed border remains, judged from an even sample of the photos."""
+    """What to trim so that no banner remains, judged from an even sample of the photos."""
     count = min(len(paths), SAMPLE)
     sample = [paths[number * len(paths) // count] for number in range(count)]
     with ThreadPoolExecutor() as pool:
-        squares = [square for square in pool.map(_square, sample) if square is not None]
-    if len(squares) < _LEAST_PHOTOS:
-        return Trim()
-    photos = np.stack(squares)
-    turned = photos.swapaxes(1, 2)
-    sides = {"top": photos, "bottom": photos[:, ::-1], "left": turned, "right": turned[:, ::-1]}
-    return Trim(**{side: _depth(rows[:, : _DEEPEST + 2]) for side, rows in sides.items()})
+        photos = [depths for depths in pool.map(_depths, sample) if depths]
+    shares = {}
+    for side, depths in zip(_SIDES, zip(*photos, strict=True), strict=False):
+        # A few stamped pictures among many are no reason to trim them all.
+        if np.count_nonzero(depths) >= max(_LEAST_PHOTOS, len(photos) / 8):
+            shares[side] = math.ceil(100 * sorted(depths)[-_LEAST_PHOTOS] / _SIDE) / 100
+    return Trim(**shares)
 
 
-def _square(path: Path) -> np.ndarray | None:
+def _depths(path: Path) -> list[int]:
+    """The rows of banner at each side, or nothing for an unreadable or small image."""
     try:
         image = open_image(read_bytes(path), _SIDE)
     except NewkindError:  # `dvc repro` lists it with the reason
-        return None
+        return []
     if min(image.size) < SMALLEST:
-        return None
-    return np.asarray(image.resize((_SIDE, _SIDE), Image.Resampling.BOX), np.int16)
+        return []
+    # Any other filter would blur the print into the band, as a JPEG does the scene's colour.
+    small = image.resize((_SIDE, _SIDE), Image.Resampling.NEAREST)
+    square = np.asarray(small.convert("L"), np.int16)
+    return [_depth(np.rot90(square, turns)[: _DEEPEST + _BEYOND]) for turns in range(len(_SIDES))]
 
 
-def _depth(rows: np.ndarray) -> float:
-    """The share of the frame to trim, from (photos, rows, columns, 3) that start at the side."""
-    # An edge may fall inside a row, so the rows on either side of each one are compared.
-    steps = (np.abs(rows[:, 2:] - rows[:, :-2]).max(axis=3) > _STEP).mean(axis=2)
-    before = np.pad(steps, [(0, 0), (2, 0)], constant_values=1)[:, :-2]
-    edges = (steps >= _MOSTLY) & (before <= steps / 2)  # Grass has steps in every row.
-    stamped, deepest = set[int](), 0
-    for row in range(2, _DEEPEST + 1):
-        photos = np.flatnonzero(edges[:, row - 1])
-        bands = rows[photos, :row]
-        # Its last row is asked too, so that a banner does not carry an edge of the scene above it.
-        fixed = photos[_have_a_twin(bands) & _have_a_twin(bands[:, -1:])]
-        if len(fixed) >= _LEAST_PHOTOS:
-            stamped, deepest = stamped | {*fixed}, row + 1
-    # A few framed pictures among many are no reason to trim them all.
-    return math.ceil(100 * deepest / _SIDE) / 100 if len(stamped) >= len(rows) / 8 else 0.0
-
-
-def _have_a_twin(bands: np.ndarray) -> np.ndarray:
-    """For each band, whether another one has the same pixels."""
-    alike = ((np.abs(bands - band).max(axis=3) <= _SAME).mean(axis=(1, 2)) for band in bands)
-    return np.array([(shares >= _FIXED).sum() > 1 for shares in alike], bool)
+def _depth(rows: np.ndarray) -> int:
+    """How many of these rows, which start at the side, are a banner."""
+    paint = int(np.bincount(rows[:_MARGIN].ravel()).argmax())
+    off = np.abs(rows - paint)
+    # At night a scene is nearly black, but seldom as black as paint.
+    levels = [_SAME, _BLACK] if paint <= _BLACK else [_SAME]
+    unpainted = np.array([(off > level).mean(axis=1) for level in levels])
+    ink = off > _INK
+    strokes = (ink[:, 1:] & ~ink[:, :-1]).sum(axis=1)
+    for depth in range(_DEEPEST, _MARGIN, -1):
+        last = depth - 2  # The edge may fall inside the row after it.
+        band, scene = unpainted[:, last], unpainted[:, depth : depth + _BEYOND].min(axis=1)
+        is_edge = band[0] <= 1 - _MOSTLY and ((scene >= _MOSTLY) & (band <= scene / 2)).any()
+        if is_edge and strokes[:last].max() >= _LEAST_STROKES:
+            return depth
+    return 0

@@ -13,7 +13,7 @@ from newkind.backbones.identity import fingerprint
 _PACKAGE = Path(__file__).parent.parent
 _DECODERS = ("storage/images.py", "storage/bands.py", "storage/colour.py")
 # Every other file of this package counts, so that a new one cannot be forgotten.
-_WITHOUT_EFFECT = ("estimate.py", "finetuning.py")
+_WITHOUT_EFFECT = ("borders.py", "estimate.py", "finetuning.py")
 _LIBRARIES = (
     *("pillow", "pi-heif", "tifffile", "imagecodecs"),
     *("torch", "timm", "open_clip_torch", "onnxruntime"),
