@@ -103,3 +103,16 @@ def test_the_server_ends_with_dvc(tmp_path):
     environment = os.environ | {"DVC_STAGE": "learn"}
     printed = subprocess.check_output([sys.executable, "-c", dvc], cwd=tmp_path, env=environment)
     assert ends(int(printed.split()[1]))
+
+
+def test_a_stage_runs_where_it_started_if_no_server_can_be_forked():
+    code = """
+import errno, os
+from newkind.stages.forkserver import continue_in_worker
+def fork():
+    raise OSError(errno.EAGAIN, "too many processes")
+os.fork = fork
+continue_in_worker([])
+"""
+    environment = os.environ | {"DVC_STAGE": "learn"}
+    subprocess.run([sys.executable, "-c", code], env=environment, check=True, timeout=20)

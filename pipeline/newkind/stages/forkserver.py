@@ -43,13 +43,12 @@ def continue_in_worker(modules: list[str]) -> None:
     in_dvc = sys.platform == "linux" and "DVC_STAGE" in os.environ
     if in_dvc and os.environ.get("NEWKIND_FORK") != "0":
         dvc = os.getppid()
-        with suppress(OSError):  # a server is there already
-            listener = _new_socket()
+        # It fails if a server is there already, or if the system has no room for one.
+        with suppress(OSError), _new_socket() as listener:
             listener.bind(_address(dvc))
             listener.listen()
             if os.fork() == 0:
                 return _serve(listener, dvc)
-            listener.close()
         _hand_over(_address(dvc), modules)
     _preload(modules)
 
@@ -112,7 +111,6 @@ def _serve(listener: socket.socket, dvc: int) -> None:
         client, streams = _fork_workers(listener, dvc)
     except BaseException:  # its time is up, or a client has gone; it must not run a stage itself
         os._exit(0)
-    listener.close()
     _take_streams(streams)
     signal.signal(signal.SIGINT, on_interrupt)
     threading.Thread(target=_end_with, args=[client], daemon=True).start()
@@ -125,8 +123,8 @@ def _fork_workers(listener: socket.socket, dvc: int) -> tuple[socket.socket, lis
         request, streams, _, _ = socket.recv_fds(client, 2**16, len(STREAMS))
         modules, sys.argv[:], os.environ["DVC_STAGE"] = json.loads(request)
         _preload(modules)
-        client.send(b".")
         if (worker := os.fork()) == 0:
+            client.send(b".")
             return client, streams
         for stream in streams:
             os.close(stream)
