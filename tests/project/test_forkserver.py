@@ -1,6 +1,7 @@
 """A stage that runs in a forked worker behaves as one that runs in its own process."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -116,3 +117,11 @@ continue_in_worker([])
 """
     environment = os.environ | {"DVC_STAGE": "learn"}
     subprocess.run([sys.executable, "-c", code], env=environment, check=True, timeout=20)
+
+
+def test_another_project_at_the_same_path_gets_a_server_of_its_own(start, tmp_path):
+    start()[0].communicate()
+    moved = tmp_path.rename(tmp_path.with_name(f"{tmp_path.name}-moved"))
+    shutil.copytree(moved, tmp_path)
+    start("open('result', 'w').close()")[0].communicate()
+    assert (tmp_path / "result").exists() and not (moved / "result").exists()

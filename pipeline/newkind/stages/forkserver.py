@@ -75,7 +75,9 @@ def _address(dvc: int) -> str:
     """A socket without a file, for stages of one run that would start in the same state."""
     environment = sorted(item for item in os.environ.items() if item[0] != "DVC_STAGE")
     installed = Path(__file__).stat().st_mtime_ns
-    state = ascii([dvc, os.getuid(), Path.cwd(), sys.executable, installed, environment])
+    # Containers may share sockets and process ids, and have different projects at one path.
+    project = [Path.cwd(), Path().stat().st_dev, Path().stat().st_ino]
+    state = ascii([dvc, os.getuid(), project, sys.executable, installed, environment])
     return f"\0newkind-{hashlib.sha256(state.encode()).hexdigest()}"
 
 
