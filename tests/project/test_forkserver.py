@@ -10,6 +10,8 @@ import time
 import psutil
 import pytest
 
+from newkind.stages import forkserver
+
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the server needs Linux")
 
 STAGE = """
@@ -125,3 +127,16 @@ def test_another_project_at_the_same_path_gets_a_server_of_its_own(start, tmp_pa
     shutil.copytree(moved, tmp_path)
     start("open('result', 'w').close()")[0].communicate()
     assert (tmp_path / "result").exists() and not (moved / "result").exists()
+
+
+def test_a_run_after_an_edit_to_newkind_gets_the_new_code(start, tmp_path):
+    for name in ("__init__.py", "stages/__init__.py", "stages/forkserver.py", "stages/learn.py"):
+        (tmp_path / "newkind" / name).parent.mkdir(exist_ok=True)
+        (tmp_path / "newkind" / name).touch()
+    shutil.copy(forkserver.__file__, tmp_path / "newkind/stages")
+    first, _, before = start()
+    first.communicate()
+    (tmp_path / "newkind/stages/learn.py").write_text("edited = True")
+    second, _, after = start()
+    second.communicate()
+    assert before != after

@@ -74,7 +74,7 @@ def _new_socket() -> socket.socket:
 def _address(dvc: int) -> str:
     """A socket without a file, for stages of one run that would start in the same state."""
     environment = sorted(item for item in os.environ.items() if item[0] != "DVC_STAGE")
-    installed = Path(__file__).stat().st_mtime_ns
+    installed = max(file.stat().st_mtime_ns for file in Path(__file__).parents[1].rglob("[!.]*.py"))
     # Containers may share sockets and process ids, and have different projects at one path.
     project = [Path.cwd(), Path().stat().st_dev, Path().stat().st_ino]
     state = ascii([dvc, os.getuid(), project, sys.executable, installed, environment])
