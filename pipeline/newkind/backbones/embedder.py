@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -166,11 +166,11 @@ class Embedder:
         self, requests: Sequence[Request], beside: Mapping["Embedder", Collection[str]]
     ) -> Generator[list[str], None, None]:
         """Put the vectors in the caches, yielding their keys as they are saved."""
-        lacking = {
-            other: set(other._cache.absent(shared))
-            for other, wanted in beside.items()
-            if (shared := [request.key for request in requests if request.key in wanted])
-        }
+        lacking = {}
+        for other, wanted in beside.items():
+            if shared := [request.key for request in requests if request.key in wanted]:
+                with suppress(NewkindError):  # A view that cannot be loaded says so in its turn.
+                    lacking[other] = set(other._cache.absent(shared))
         jobs = defaultdict(list)
         for request in requests:
             others = [other for other, keys in lacking.items() if request.key in keys]

@@ -1,6 +1,7 @@
 """Writing one view of a session's samples: from its images, its table or its archive."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from newkind.arrays import blocks, read_rows
 from newkind.backbones import Embedder, Request
 from newkind.backbones.identity import Pinned
 from newkind.datasets.readers.tables import changed_since, read_table
-from newkind.errors import counted
+from newkind.errors import NewkindError, counted
 from newkind.params.schema import Params, TableView
 from newkind.storage import layout
 from newkind.storage.features import FeatureFile, write_features
@@ -53,9 +54,10 @@ def _views_to_come(
     found = {}
     for other in filter(view.__ne__, params.views):
         keys, file = {request.key for request in wanted}, layout.features(session, other)
-        if holds_view(file, params, other):
-            held = FeatureFile(file)
-            keys -= set(map("{}/{}".format, held.column("id"), held.column("crop")))
+        with suppress(NewkindError):  # Its own stage will write a damaged file afresh.
+            if holds_view(file, params, other):
+                held = FeatureFile(file)
+                keys -= set(map("{}/{}".format, held.column("id"), held.column("crop")))
         found[Embedder(params.backbone(other), params.extract)] = keys
     return found
 

@@ -1,0 +1,40 @@
+"""A project's views beside one another: what they share, and what they must not."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from in_process import run_stages
+from PIL import Image
+
+from newkind.params.file import editing_params, load_params
+from newkind.project.editing.sessions import add_session
+from newkind.stages import extract
+from newkind.storage import layout
+from newkind.storage.features import FeatureFile
+
+
+@pytest.fixture(autouse=True)
+def indexed(blank_project):
+    """Six photos that no cache knows, with both of ResNet-18's views."""
+    for number in range(6):
+        Path(f"a/{number % 2}").mkdir(parents=True, exist_ok=True)
+        pixels = np.random.default_rng().integers(0, 256, (32, 32, 3), np.uint8)
+        Image.fromarray(pixels).save(f"a/{number % 2}/{number}.png")
+    add_session("a", Path("a"))
+    with editing_params() as document:
+        document["views"].remove("clip-vit-b32")
+    run_stages("index")
+
+
+@pytest.mark.parametrize("fault", ["damaged file", "no weights"])
+def test_a_view_is_extracted_whatever_ails_another(fault):
+    if fault == "damaged file":
+        layout.features("a", "resnet18-inner").parent.mkdir(parents=True)
+        layout.features("a", "resnet18-inner").write_bytes(b"cut short")
+    else:
+        Path("broken.pth").write_bytes(b"cut short")
+        with editing_params() as document:
+            document["backbones"]["resnet18-inner"].update(model="resnet18", weights="broken.pth")
+    extract.run(load_params(), "a", "resnet18")
+    assert FeatureFile(layout.features("a", "resnet18")).features.shape == (6, 512)
