@@ -8,6 +8,7 @@ from in_process import run_stages
 from PIL import Image
 
 from newkind.params.file import editing_params, load_params
+from newkind.project.checks import inspection
 from newkind.project.editing.sessions import add_session
 from newkind.stages import extract
 from newkind.storage import layout
@@ -38,3 +39,8 @@ def test_a_view_is_extracted_whatever_ails_another(fault):
             document["backbones"]["resnet18-inner"].update(model="resnet18", weights="broken.pth")
     extract.run(load_params(), "a", "resnet18")
     assert FeatureFile(layout.features("a", "resnet18")).features.shape == (6, 512)
+
+
+def test_the_estimate_counts_a_network_once_for_all_its_views(monkeypatch):
+    monkeypatch.setattr(inspection, "expected_rate", lambda *_: 1 / 60)
+    assert "12 vectors to embed: about 6.0 minutes" in "".join(inspection.inspect_project())

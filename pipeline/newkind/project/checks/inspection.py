@@ -17,6 +17,7 @@ from newkind.datasets.readers.label_files import label_file_in
 from newkind.datasets.readers.samples import NOT_AN_IMAGE
 from newkind.datasets.readers.tables import check_same_columns, read_table
 from newkind.errors import NewkindError
+from newkind.params.extraction import Backbone
 from newkind.params.file import load_params
 from newkind.params.schema import Params
 from newkind.project.checks.validation import validate
@@ -95,10 +96,13 @@ def _some(paths: pd.Series) -> str:
 
 
 def _estimate(params: Params, images: list[Request]) -> str:
-    vectors, seconds = 0, 0.0
+    vectors, passes = 0, dict[Backbone, float]()
     for view in params.views:
         embedder = Embedder(params.backbone(view), params.extract)
         missing = embedder.missing(images)
         vectors += missing
-        seconds += missing / expected_rate(embedder.backbone, params.extract)
+        # Views that differ only in their layers come from one run of the network.
+        one = embedder.backbone.model_copy(update={"layers": (), "grid": 1})
+        passes[one] = max(passes.get(one, 0), missing / expected_rate(one, params.extract))
+    seconds = sum(passes.values())
     return f"{vectors} vectors to embed: about {seconds / 60:.1f} minutes, plus any first download."
