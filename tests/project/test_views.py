@@ -8,6 +8,7 @@ from in_process import run_stages
 from PIL import Image
 
 from newkind.params.file import editing_params, load_params
+from newkind.project.benchmarking.finetuning import finetune_view
 from newkind.project.checks import inspection
 from newkind.project.editing.sessions import add_session
 from newkind.stages import extract
@@ -44,3 +45,12 @@ def test_a_view_is_extracted_whatever_ails_another(fault):
 def test_the_estimate_counts_a_network_once_for_all_its_views(monkeypatch):
     monkeypatch.setattr(inspection, "expected_rate", lambda *_: 1 / 60)
     assert "12 vectors to embed: about 6.0 minutes" in "".join(inspection.inspect_project())
+
+
+def test_a_tuned_backbone_keeps_its_entrys_layers_and_frame():
+    own = {"size": 32, "whole": False, "trim": {"top": 0.1}}
+    with editing_params() as document:
+        document["backbones"]["resnet18-inner"].update(own)
+    finetune_view("resnet18-inner", "tuned", 1, None)
+    before, after = map(load_params().backbone, ("resnet18-inner", "tuned"))
+    assert after == before.model_copy(update={"model": "local-dir:weights/tuned"})

@@ -8,7 +8,7 @@ from newkind.params.base import Section
 
 HUB = "hf-hub:"
 FOLDER = "local-dir:"
-_OF_THE_VIEW = ("whole", "trim", "pad", "layers", "grid")
+OF_THE_VIEW = ("whole", "trim", "pad", "layers", "grid")
 
 
 def unrecorded(default: Any) -> Any:
@@ -57,7 +57,7 @@ class Backbone(Frame):
     @property
     def network(self) -> "Backbone":
         """The entry without its choice of pixels and layers. Views of one network share it."""
-        plain = {name: Backbone.model_fields[name].default for name in _OF_THE_VIEW}
+        plain = {name: Backbone.model_fields[name].default for name in OF_THE_VIEW}
         return self.model_copy(update=plain)
 
     @property

@@ -1,12 +1,13 @@
 """Fine-tuning a backbone on the first session, as a new entry of the catalogue."""
 
 from contextlib import chdir
+from copy import deepcopy
 from pathlib import Path
 
 from newkind.backbones import Request
 from newkind.datasets.index import index_session
 from newkind.errors import NewkindError
-from newkind.params.extraction import FOLDER
+from newkind.params.extraction import FOLDER, OF_THE_VIEW
 from newkind.params.file import editing_params, load_params, one_line
 from newkind.params.sessions import check_name
 from newkind.project.root import project_root
@@ -38,7 +39,8 @@ def finetune_view(view: str, name: str, epochs: int, rate: float | None) -> str:
         with replacing_folder(folder) as scratch:
             codes = labelled.label.factorize()[0]
             finetune(backbone, images, codes, scratch, epochs, rate, params.extract.device)
-        entry = backbone.model_dump(include={"library", "size", "pad"}, exclude_defaults=True)
         with editing_params() as document:
+            kept, old = {"library", "size", *OF_THE_VIEW}, document["backbones"][view]
+            entry = {key: deepcopy(value) for key, value in old.items() if key in kept}
             document["backbones"][name] = one_line(entry | {"model": FOLDER + folder.as_posix()})
     return f"Added the backbone {name}. List it under `views`; to share it, run: dvc add {folder}"
