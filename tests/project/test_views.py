@@ -1,5 +1,6 @@
 """A project's views beside one another: what they share, and what they must not."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -7,9 +8,11 @@ import pytest
 from in_process import run_stages
 from PIL import Image
 
+from newkind.errors import NewkindError
 from newkind.params.file import editing_params, load_params
 from newkind.project.benchmarking.finetuning import finetune_view
 from newkind.project.checks import inspection
+from newkind.project.editing.archive import check_archives
 from newkind.project.editing.sessions import add_session
 from newkind.stages import extract
 from newkind.storage import layout
@@ -54,3 +57,16 @@ def test_a_tuned_backbone_keeps_its_entrys_layers_and_frame():
     finetune_view("resnet18-inner", "tuned", 1, None)
     before, after = map(load_params().backbone, ("resnet18-inner", "tuned"))
     assert after == before.model_copy(update={"model": "local-dir:weights/tuned"})
+
+
+def test_an_archive_refuses_another_frame_by_name():
+    run_stages("extract")
+    shutil.copytree(layout.features("a", "resnet18").parent, layout.ARCHIVE / "a")
+    shutil.copy(layout.listing("a"), layout.archived_listing("a"))
+    with editing_params() as document:
+        document["sessions"]["a"]["archived"] = True
+    check_archives(load_params())
+    with editing_params() as document:
+        document["frame"]["trim"] = {"bottom": 0.1}
+    with pytest.raises(NewkindError, match="`frame`"):
+        check_archives(load_params())

@@ -76,8 +76,8 @@ def check_archives(params: Params) -> None:
             if not is_empty and not holds_view(archive, params, view):
                 raise NewkindError(
                     f"The archive of {name} has no vectors of the view {view!r} as params.yaml now "
-                    f"describes it. Change `views` back, or put the photos back in {session.data} "
-                    f"and run `newkind archive {name}` again."
+                    "describes it. Change `views`, `backbones` or `frame` back, or put the photos "
+                    f"back in {session.data} and run `newkind archive {name}` again."
                 )
 
 
