@@ -106,17 +106,26 @@ def pools(name, seed):
     return {"classes": len(novel), "found": model.n_clusters_} | scores
 
 
+def arguments(doc, tables, seeds):
+    parser = argparse.ArgumentParser(description=doc.splitlines()[0])
+    parser.add_argument("tables", nargs="*", default=list(tables), metavar="TABLE")
+    parser.add_argument("--seeds", type=int, default=seeds)
+    parser.add_argument("--only", default="", help="only the rows whose name holds this text")
+    return parser.parse_args()
+
+
+def means(measure, names, seeds):
+    """A row for each name, with the mean of each figure that `measure(name, seed)` gives."""
+    runs = {name: pd.DataFrame([measure(name, seed) for seed in seeds]) for name in names}
+    return pd.DataFrame({name: frame.mean() for name, frame in runs.items()}).T
+
+
 def main():
     tables = {table.__name__: table for table in (given, auto, noise, pools)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("tables", nargs="*", default=list(tables), metavar="TABLE")
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--only", default="", help="only the rows whose name holds this text")
-    args = parser.parse_args()
+    args = arguments(__doc__, tables, seeds=5)
     for title in args.tables:
         names = [name for name in (POOLS if title == "pools" else SETS) if args.only in name]
-        runs = {name: [tables[title](name, seed) for seed in range(args.seeds)] for name in names}
-        frame = pd.DataFrame({name: pd.DataFrame(rows).mean() for name, rows in runs.items()}).T
+        frame = means(tables[title], names, range(args.seeds))
         if title != "pools":
             frame = pd.concat([frame, frame.agg(["mean", "median"])])
         print(f"\n{title}, mean of {args.seeds} seeds\n{frame.round(1).to_string()}", flush=True)

@@ -2,9 +2,9 @@
 
     NEWKIND_TEST_DATA=DIR python benchmarks/discovery_ablation.py [--seeds 1] [--only TEXT]
 
-`given` and `auto` are mean accuracies on the tables of discovery.py, and `scaled` is that on
-uci-digit with each column in its own unit, from 1 to 1000. The other columns are means
-over the pools of discovery_pools.py. A mechanism is run only where it can matter.
+`given` and `auto` are mean accuracies on the tables of discovery.py. `scaled` is that on uci-digit
+with each column in its own unit, from 1 to 1000. The other columns are means over the pools of
+discovery_pools.py. A mechanism is run only where it can matter.
 """
 
 import argparse

@@ -11,14 +11,13 @@ rare: ten known classes with 10 or 25 labels and 300 other photos, alone and wit
 class. It takes ten draws for every three seeds.
 """
 
-import argparse
 import os
 from functools import cache
 from pathlib import Path
 
 import h5py
 import numpy as np
-import pandas as pd
+from discovery import arguments, means
 from sklearn.datasets import load_digits
 
 from newkind import Discoverer, IncrementalClassifier
@@ -103,16 +102,11 @@ def rare(name, seed):
 
 def main():
     tables = {"mixed": mixed, "uneven": uneven, "rare": rare}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("tables", nargs="*", default=list(tables), metavar="TABLE")
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--only", default="", help="only the sets whose name holds this text")
-    args = parser.parse_args()
+    args = arguments(__doc__, tables, seeds=3)
     for title in args.tables:
         seeds = range(args.seeds if title == "mixed" else 10 * args.seeds // 3)
         names = [n for n in (["digits"] if title == "uneven" else SETS) if args.only in n]
-        runs = {n: [tables[title](n, seed) for seed in seeds] for n in names}
-        frame = pd.DataFrame({name: pd.DataFrame(rows).mean() for name, rows in runs.items()}).T
+        frame = means(tables[title], names, seeds)
         frame.loc["mean"] = frame.mean()
         print(f"\n{title}, mean of {len(seeds)} draws\n{frame.round(1).to_string()}", flush=True)
 

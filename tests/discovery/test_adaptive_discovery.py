@@ -8,7 +8,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from newkind import Discoverer
 from newkind.discovery.adaptive import algorithm
-from newkind.discovery.adaptive.graph import adjusted_rand
+from newkind.discovery.adaptive.graph import adjusted_rand, affinities, class_scales
 from newkind.discovery.adaptive.metric import held_out_purity
 from newkind.evaluation import clustering_accuracy, gcd_scores
 
@@ -81,10 +81,12 @@ def test_our_adjusted_rand_index_is_scikit_learns(pairs):
     assert adjusted_rand(a, b) == pytest.approx(adjusted_rand_score(a, b))
 
 
-def test_a_weighted_adjusted_rand_index_discounts_light_rows():
-    classes, found = np.repeat([0, 1, 2], [90, 6, 6]), np.repeat([0, 1], [90, 12])
-    assert adjusted_rand(classes, found) > 0.95  # the large class hides that two are merged
-    assert adjusted_rand(classes, found, 1 / np.bincount(classes)[classes]) < 0.6
+def test_well_labelled_classes_do_not_choose_the_scale_alone():
+    known = np.repeat(np.arange(7), [150] * 3 + [5] * 4)
+    small_ones_cut = np.where(known < 3, known, 3 + np.arange(len(known)))
+    assert adjusted_rand(known, small_ones_cut) > 0.99
+    links = affinities(np.eye(7, dtype=np.float32)[known])
+    assert class_scales([small_ones_cut, known], links, known).tolist() == [1]
 
 
 def test_a_small_pile_keeps_its_classes_apart():
