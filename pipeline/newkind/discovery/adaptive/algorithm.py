@@ -27,7 +27,7 @@ LABELLED_SAMPLE = 8_000
 POOL_SAMPLE = 12_000
 FINER_SCALES = 3  # screening starts below the classes' size, since a new class may be smaller
 EVEN = 0.6  # the least effective number of clusters, as a share of their number
-AGREED = 0.8  # below this adjusted Rand index, one partition cuts across another
+AGREED = 0.75  # below this adjusted Rand index, one partition cuts across another
 
 
 def discover(views: dict[str, Any], rows: RowFacts, count: int | None, seed: int) -> Grouping:
