@@ -7,7 +7,7 @@ import numpy as np
 # ONNX Runtime reports usage to its maker, unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-_FREE_BATCH_SIZE = 4  # enough tokens to repay reading the weights, few enough to stay in cache
+_FREE_BATCH_SIZE = 8  # enough tokens to repay reading the weights, few enough to stay in cache
 
 
 class OnnxRunner:
