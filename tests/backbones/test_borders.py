@@ -20,11 +20,11 @@ def scene(number, fixed=False):
     return ImageEnhance.Brightness(image).enhance(draw.uniform(0.5, 1))
 
 
-def stamped(image, number, rows, colour="black"):
+def stamped(image, number, rows, colour="black", ink="grey"):
     pen = ImageDraw.Draw(image)
     pen.rectangle((0, rows[0], image.width, rows[1] - 1), colour)
     text = f"CAM {number % 2}   {number % 31}C   2026-03-{number:02} 0{number % 9}:{number + 7}"
-    pen.text((20, rows[0] + 2), text, "grey", font_size=rows[1] - rows[0] - 8)
+    pen.text((20, rows[0] + 2), text, ink, font_size=rows[1] - rows[0] - 8)
     return image
 
 
@@ -41,6 +41,12 @@ def test_the_deepest_of_two_cameras_banners_is_trimmed(fixed, tmp_path):
     images = [stamped(scene(n, fixed), n, *banners[n % 2]) for n in range(12)]
     trim = find_borders(saved(images, tmp_path))
     assert 0.1 <= trim.bottom <= 0.12 and trim == Trim(bottom=trim.bottom)
+
+
+def test_a_coloured_banner_is_told_from_a_scene_of_the_same_shade(tmp_path):
+    scenes = [Image.blend(scene(n), Image.new("RGB", (800, 450), "#4c4c4c"), 0.9) for n in range(4)]
+    images = [stamped(image, n, (405, 450), "red", "white") for n, image in enumerate(scenes)]
+    assert 0.09 <= find_borders(saved(images, tmp_path)).bottom <= 0.11
 
 
 def test_one_camera_of_five_is_enough_on_any_side(tmp_path):

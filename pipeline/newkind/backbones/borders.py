@@ -24,8 +24,9 @@ _DEEPEST = _SIDE // 5
 _MARGIN, _BEYOND = 4, 8  # rows that give a band its colour, and that show the scene after it
 # Levels of grey from the band's own: of black paint, of any paint, and of print.
 _BLACK, _SAME, _INK = 2, 12, 64
+_WEIGHTS = (1, 1 / 3, 1 / 3)  # Hue counts for less than brightness, since a JPEG smears it.
 _MOSTLY = 0.7  # of a row's length
-_LEAST_STROKES = 8  # that one row of print crosses
+_LEAST_STROKES = 6  # that one row of print crosses
 _LEAST_PHOTOS = 3
 _SIDES = ("top", "right", "bottom", "left")  # as quarter turns bring them to the top
 
@@ -52,18 +53,18 @@ def _depths(path: Path) -> list[int]:
         return []
     if min(image.size) < SMALLEST:
         return []
-    # Any other filter would blur the print into the band, as a JPEG does the scene's colour.
+    # Any other filter would blur the print into the band.
     small = image.resize((_SIDE, _SIDE), Image.Resampling.NEAREST)
-    square = np.asarray(small.convert("L"), np.int16)
+    square = np.asarray(small.convert("YCbCr"), np.int16)
     return [_depth(np.rot90(square, turns)[: _DEEPEST + _BEYOND]) for turns in range(len(_SIDES))]
 
 
 def _depth(rows: np.ndarray) -> int:
     """How many of these rows, which start at the side, are a banner."""
-    paint = int(np.bincount(rows[:_MARGIN].ravel()).argmax())
-    off = np.abs(rows - paint)
+    paint = [np.bincount(values).argmax() for values in rows[:_MARGIN].reshape(-1, 3).T]
+    off = (np.abs(rows - paint) * _WEIGHTS).max(axis=2)
     # At night a scene is nearly black, but seldom as black as paint.
-    levels = [_SAME, _BLACK] if paint <= _BLACK else [_SAME]
+    levels = [_SAME, _BLACK] if paint[0] <= _BLACK else [_SAME]
     unpainted = np.array([(off > level).mean(axis=1) for level in levels])
     ink = off > _INK
     strokes = (ink[:, 1:] & ~ink[:, :-1]).sum(axis=1)
