@@ -2,9 +2,9 @@
 
     NEWKIND_TEST_DATA=DIR python benchmarks/discovery_ablation.py [--seeds 1] [--only TEXT]
 
-`given` and `auto` are mean accuracies on the tables of discovery.py. `scaled` is that on uci-digit
-with each column in its own unit, from 1 to 1000. The other columns are means over the pools of
-discovery_pools.py. A mechanism is run only where it can matter.
+`given` and `auto` are mean accuracies on the tables of discovery.py. `scaled` is that on
+uci-digit's last view, with each column in its own unit from 1 to 1000. The other columns are means
+over the pools of discovery_pools.py. A mechanism is run only where it can matter.
 """
 
 import argparse
@@ -81,7 +81,7 @@ def on_table(name, seed, column):
     views, y, truth, count = discovery.halves(name, seed)
     if column == "scaled":
         rng = np.random.default_rng(seed)
-        views = [view * 10.0 ** rng.integers(4, size=view.shape[1]) for view in views]
+        views = [view * 10.0 ** rng.integers(4, size=view.shape[1]) for view in views][-1:]
     model = Discoverer("auto" if column == "auto" else count, random_state=seed)
     return {column: clustering_accuracy(truth, model.fit_predict(views, y))}
 
