@@ -12,6 +12,8 @@ from newkind.backbones.engines.batches import Request, Worker, chunks, read_file
 Batch = Sequence[Request]
 EmbeddedBatches = Generator[tuple[Batch, list[np.ndarray]], None, None]
 
+_LEAST_BATCH = 8  # images; handing over fewer costs ResNet-18 a twentieth of its speed
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -24,7 +26,7 @@ def local_workers(workers: int | None) -> int:
 
 def run_locally(worker: Worker, requests: Batch, workers: int | None) -> EmbeddedBatches:
     """Each thread reads, decodes and embeds its own batch, so no core waits for another."""
-    batches = chunks(requests, worker.batch_size)
+    batches = chunks(requests, max(worker.batch_size, _LEAST_BATCH))
     return on_threads(lambda batch: worker(batch, read_files(batch)), batches, workers)
 
 
