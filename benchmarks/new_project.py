@@ -30,7 +30,7 @@ def project(photos, variables):
         run("newkind", "init", ".")
         costs = run("newkind", "add-session", "first", photos), run("dvc", "repro")
         metrics = json.loads(Path("reports/metrics.json").read_text())
-    return sum(one.seconds for one in costs), metrics["incremental"]["final_accuracy"]
+    return sum(one.seconds for one in costs), metrics["incremental"].get("final_accuracy")
 
 
 def accuracy(folder, versions, options):
