@@ -43,7 +43,7 @@ def accuracy(folder, versions, options):
 
 def large(folder, versions, options):
     small = unpack("grocery-part", folder)
-    write_large_photos(small[::-1], folder / "few", 8)
+    write_large_photos(small, folder / "few", 8)
     write_large_photos(small, folder / "large", options.photos)
     times = []
     for version, variables in versions.items():

@@ -1,6 +1,7 @@
 """The photos that the benchmarks of extraction and prediction run on."""
 
 import os
+import random
 import sys
 import tarfile
 from itertools import cycle, product
@@ -25,12 +26,14 @@ def unpack(name, folder):
 def write_large_photos(small, folder, count):
     """12-megapixel mosaics of real photos at their own scale, so that they hold real detail.
 
-    They are spread over four classes. The tiles start anywhere, so that they form no fixed border.
+    Each is of one class, and goes into that class's folder.
     """
-    tiles = cycle(small)
-    for number in range(count):
-        canvas, start = Image.new("RGB", (4000, 3000)), -(97 * number % 348)
+    draw = random.Random(count)
+    classes = sorted({path.parent.name for path in small})[:4]
+    for number, name in zip(range(count), cycle(classes)):
+        tiles = [Image.open(path) for path in small if path.parent.name == name]
+        canvas, start = Image.new("RGB", (4000, 3000)), -draw.randrange(348)
         for corner in product(range(start, 4000, 348), range(start, 3000, 348)):
-            canvas.paste(Image.open(next(tiles)), corner)
-        (folder / f"class{number % 4}").mkdir(parents=True, exist_ok=True)
-        canvas.save(folder / f"class{number % 4}/{number}.jpg", quality=90)
+            canvas.paste(draw.choice(tiles), corner)
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        canvas.save(folder / name / f"{number}.jpg", quality=90)
