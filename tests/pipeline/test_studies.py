@@ -198,7 +198,9 @@ def test_seeds_embed_no_image_twice(blank_project, digits, monkeypatch):
         document["index"]["crops"] = 1
     computed, compute = [], Embedder._compute
     monkeypatch.setattr(
-        Embedder, "_compute", lambda self, wanted: computed.extend(wanted) or compute(self, wanted)
+        Embedder,
+        "_compute",
+        lambda self, wanted, beside: computed.extend(wanted) or compute(self, wanted, beside),
     )
     run_study(load_params(), "kmeans")
     assert 15 < len(computed) == len({request.key for request in computed}) <= 27
