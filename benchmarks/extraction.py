@@ -50,9 +50,9 @@ ENTRIES = {
 }
 
 
-def ours(*backbones):
+def ours(*backbones, extraction=CPU):
     """Two steps, as in the pipeline: listing the files, which is not timed, and extracting."""
-    first, *others = embedders = [Embedder(backbone, CPU) for backbone in backbones]
+    first, *others = embedders = [Embedder(backbone, extraction) for backbone in backbones]
 
     def extract(requests, out):
         beside = dict.fromkeys(others, frozenset(request.key for request in requests))

@@ -1,4 +1,4 @@
-"""Other ways to run a backbone on a CPU. Each gives a function from paths to vectors.
+"""Other ways to run a backbone. Each gives a function from paths to vectors.
 
 OpenVINO and NNCF are no dependencies of newkind. Without the package openvino-telemetry, neither
 reports anything: pip install --no-deps openvino nncf pydot
@@ -6,30 +6,33 @@ reports anything: pip install --no-deps openvino nncf pydot
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import torch
 from PIL import Image
+from torch.utils.data import DataLoader
 
 from newkind.backbones.engines.batches import chunks
+from newkind.backbones.engines.local import local_workers
 from newkind.backbones.loading.network import Network, load
 
 os.environ["NNCF_CI"] = "1"  # no telemetry, even if that package is installed
 
 
-def plain_model(backbone):
-    """The library's own fp32 network, and its transform."""
+def plain_model(backbone, device="cpu", dtype=torch.float32):
+    """The library's own network, and its transform."""
     import open_clip
     import timm
 
     if backbone.library == "open_clip":
         model, transform = open_clip.create_model_from_pretrained(backbone.model, backbone.weights)
-        return model.eval().encode_image, transform
+        return model.eval().to(device, dtype).encode_image, transform
     size = {"img_size": backbone.size} if backbone.size else {}
     model = timm.create_model(backbone.model, pretrained=True, num_classes=0, **size).eval()
     config = timm.data.resolve_model_data_config(model)
     config["input_size"] = (3, backbone.size, backbone.size) if size else config["input_size"]
-    return model, timm.data.create_transform(**config)
+    return model.to(device, dtype), timm.data.create_transform(**config)
 
 
 def plain_loop(backbone, bfloat16=False):
@@ -43,6 +46,26 @@ def plain_loop(backbone, bfloat16=False):
             return encode(batch).float().numpy()
 
     return lambda paths: np.concatenate([embed(batch) for batch in chunks(paths, 32)])
+
+
+def half_loops(backbone):
+    """fp16 on a GPU: as in the libraries' examples, and with a loading process on each core."""
+    encode, transform = plain_model(backbone, "cuda", torch.float16)
+
+    def collate(paths):
+        return torch.stack([transform(Image.open(path).convert("RGB")) for path in paths]).half()
+
+    @torch.inference_mode()
+    def embed(workers, paths):
+        size = min(64, -(-len(paths) // max(workers, 1)))
+        loader = DataLoader(paths, size, num_workers=workers, collate_fn=collate, pin_memory=True)
+        vectors = [encode(batch.cuda(non_blocking=True)) for batch in loader]
+        return torch.cat(vectors).float().cpu().numpy()
+
+    return {
+        "plain fp16 loop": partial(embed, 0),
+        "fp16 with a DataLoader": partial(embed, local_workers(None)),
+    }
 
 
 def openvino_loops(backbone, calibration):

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 from hypothesis import settings
-from playwright.sync_api import sync_playwright
 
+from newkind.backbones.engines.devices import choose_device
 from newkind.project.setup.template import TEMPLATE
 from newkind.storage import layout
 
@@ -15,6 +15,11 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of the tests' command
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and choose_device("auto") == "cpu":
+        pytest.skip("this machine has no GPU")
 
 
 @pytest.fixture(scope="session")
@@ -67,6 +72,8 @@ def blank_project(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def chromium():
+    from playwright.sync_api import sync_playwright
+
     path = next(filter(None, map(shutil.which, ("chromium", "google-chrome"))), None)
     if not path and not os.environ.get("CI"):
         pytest.skip("Chromium is not on PATH")

@@ -44,7 +44,7 @@ def photos(tmp_path):
 @pytest.fixture
 def embed():
     def embed(backbone, requests, **options):
-        embedder = Embedder(backbone, Extraction(device="cpu", **options))
+        embedder = Embedder(backbone, Extraction(**{"device": "cpu"} | options))
         return np.concatenate(list(embedder.embed(requests)))
 
     return embed

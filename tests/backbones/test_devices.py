@@ -1,4 +1,4 @@
-"""There is no GPU to test on, so PyTorch's answers about one are staged."""
+"""Choosing a device. PyTorch's answers about a GPU are staged, so these run on any machine."""
 
 import re
 from pathlib import Path

@@ -8,12 +8,14 @@ import numpy as np
 import pytest
 
 from newkind.backbones import Embedder
+from newkind.backbones.engines.devices import choose_device
 from newkind.errors import NewkindError
 from newkind.params.extraction import Backbone, Extraction
 
 pytestmark = pytest.mark.skipif(find_spec("ray") is None, reason="the ray extra is not installed")
 
 SMALL_RESNET = Backbone(library="timm", model="resnet18.tv_in1k", size=64)
+GPUS = int(choose_device("auto") == "cuda")
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +31,7 @@ def ray():
 
         # Even with the dashboard and usage statistics off, this server asks clouds for metadata.
         patch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
-        ray.init("local", num_cpus=2, num_gpus=0, object_store_memory=2**28, _temp_dir=folder)
+        ray.init("local", num_cpus=2, num_gpus=GPUS, object_store_memory=2**28, _temp_dir=folder)
         patch.undo()
         yield ray
         ray.shutdown()
@@ -67,6 +69,17 @@ def test_exact_vectors_are_the_local_ones(ray, photos, embed, cache):
     np.testing.assert_array_equal(found, expected)
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("precision", ["fast", "exact"])
+def test_a_clusters_gpu_gives_the_local_gpus_vectors(ray, photos, embed, cache, precision):
+    requests = [photo._replace(crop=crop) for photo in photos for crop in range(50)]
+    expected = embed(SMALL_RESNET, requests, device="cuda", precision=precision)
+    shutil.rmtree(cache / "vectors")
+    found = embed(SMALL_RESNET, requests, device="cuda", precision=precision, engine="ray")
+    np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.skipif(GPUS, reason="this machine has a GPU")
 def test_a_cluster_without_gpus_says_so(ray):
     with pytest.raises(NewkindError, match="No CUDA device"):
         _ = Embedder(SMALL_RESNET, Extraction(engine="ray", device="cuda")).record

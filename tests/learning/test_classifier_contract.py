@@ -130,11 +130,12 @@ def test_the_unit_of_a_view_does_not_matter(model, world, sessions, factor):
     np.testing.assert_array_equal(scaled.predict([x[:, :30], x[:, 30:] * factor]), expected)
 
 
-def test_torch_agrees_with_numpy(model):
+@pytest.mark.parametrize("device", ["cpu:0", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_torch_agrees_with_numpy(model, device):
     world = World(120, separation=0.6)
     sessions = [world.session(range(4), 110), world.session(range(4, 7), 5, 120, others=[9])]
     x, _ = world.draw(range(7), 30)
-    on_numpy, on_torch = learnt(model, sessions), learnt(model.set_params(device="cpu:0"), sessions)
+    on_numpy, on_torch = learnt(model, sessions), learnt(model.set_params(device=device), sessions)
     np.testing.assert_array_equal(on_torch.predict(x), on_numpy.predict(x))
     np.testing.assert_allclose(on_torch.unknown_score(x), on_numpy.unknown_score(x), atol=0.5)
 
