@@ -131,7 +131,7 @@ def test_the_unit_of_a_view_does_not_matter(model, world, sessions, factor):
 
 
 @pytest.mark.parametrize("device", ["cpu:0", pytest.param("cuda", marks=pytest.mark.gpu)])
-def test_torch_agrees_with_numpy(model, device):
+def test_torch_agrees_with_numpy(model, device, strict_tensors):
     world = World(120, separation=0.6)
     sessions = [world.session(range(4), 110), world.session(range(4, 7), 5, 120, others=[9])]
     x, _ = world.draw(range(7), 30)
