@@ -22,7 +22,7 @@ from playwright.sync_api import sync_playwright
 from review_app import served
 
 from newkind.backbones import Embedder
-from newkind.params.file import load_params
+from newkind.params.file import editing_params, load_params
 from newkind.project.editing.sessions import add_session
 from newkind.project.setup.template import init_project
 from newkind.stages import discover, index, init, learn, scan
@@ -56,6 +56,8 @@ def make_project(features, size):
         folder.mkdir(parents=True, exist_ok=True)
         Image.fromarray(rng.integers(256, size=(8, 8, 3), dtype="B")).save(folder / f"{number}.png")
     add_session("all", Path("photos"))
+    with editing_params() as document:
+        document["views"] = list(views)
     params = load_params()
     init.run(params), scan.run(params, "all"), index.run(params, "all")
     samples = read_manifest(layout.samples("all"))
