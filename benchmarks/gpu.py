@@ -16,7 +16,8 @@ from pathlib import Path
 
 import numpy as np
 from extraction import PARAMS, best_rates, ours, peer, vectors_of
-from fitting_speed import SETTINGS, timed
+from fitting_speed import timed
+from incremental import SETTINGS
 from peers import half_loops, plain_loop
 from photo_sets import unpack, write_large_photos
 

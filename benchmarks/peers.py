@@ -35,13 +35,17 @@ def plain_model(backbone, device="cpu", dtype=torch.float32):
     return model.to(device, dtype), timm.data.create_transform(**config)
 
 
+def stacked(transform, paths):
+    return torch.stack([transform(Image.open(path).convert("RGB")) for path in paths])
+
+
 def plain_loop(backbone, bfloat16=False):
     """Batches of 32 on all cores, as the libraries' own examples have it."""
     encode, transform = plain_model(backbone)
 
     @torch.inference_mode()
     def embed(paths):
-        batch = torch.stack([transform(Image.open(path).convert("RGB")) for path in paths])
+        batch = stacked(transform, paths)
         with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
             return encode(batch).float().numpy()
 
@@ -53,7 +57,7 @@ def half_loops(backbone):
     encode, transform = plain_model(backbone, "cuda", torch.float16)
 
     def collate(paths):
-        return torch.stack([transform(Image.open(path).convert("RGB")) for path in paths]).half()
+        return stacked(transform, paths).half()
 
     @torch.inference_mode()
     def embed(workers, paths):

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from newkind.backbones.engines.devices import choose_device
 from newkind.project.setup.template import TEMPLATE
@@ -72,8 +73,6 @@ def blank_project(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def chromium():
-    from playwright.sync_api import sync_playwright
-
     path = next(filter(None, map(shutil.which, ("chromium", "google-chrome"))), None)
     if not path and not os.environ.get("CI"):
         pytest.skip("Chromium is not on PATH")

@@ -43,8 +43,8 @@ def photos(tmp_path):
 
 @pytest.fixture
 def embed():
-    def embed(backbone, requests, **options):
-        embedder = Embedder(backbone, Extraction(**{"device": "cpu"} | options))
+    def embed(backbone, requests, device="cpu", **options):
+        embedder = Embedder(backbone, Extraction(device=device, **options))
         return np.concatenate(list(embedder.embed(requests)))
 
     return embed

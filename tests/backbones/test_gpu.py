@@ -27,7 +27,7 @@ def test_the_default_is_half_precision_and_keeps_the_promise(backbone, photos, e
 
 def test_exact_vectors_differ_from_the_cpus_by_rounding_alone(backbone, photos, embed):
     on_cpu, on_gpu = (embed(backbone, photos, precision="exact", device=d) for d in ("cpu", "cuda"))
-    assert np.linalg.norm(on_gpu - on_cpu) <= 2e-5 * np.linalg.norm(on_cpu)  # TF32 gives 3e-4
+    assert np.linalg.norm(on_gpu - on_cpu) <= 2e-5 * np.linalg.norm(on_cpu)  # too tight for TF32
 
 
 @pytest.mark.parametrize("precision", ["fast", "exact"])
